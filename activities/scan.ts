@@ -49,7 +49,7 @@ export function scanActivities({ runs, registry, client, drained, log }: NodeCon
       }
       const { ended, due } = followUp
         ? { ended: [], due: selection.tables }
-        : await endUnchanged(active.run, selection.tables, cancellationSignal);
+        : await endUnchanged(active.run, selection, cancellationSignal);
       const groups = followUp ? groupByRoute(due) : groupTables(due);
       await active.setSelection(selection, ended, groups);
       const asBefore = ended.length > 0 ? `, of which ${plural(ended.length, 'table')} had nothing left to do` : '';

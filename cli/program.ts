@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { prepareLookups } from '../lib/storage/look-up.ts';
 import { commands, type Definition, scheduleCommands } from './definitions.ts';
 import { paragraph, prose } from './output/print.ts';
 import { widthOf, wrap } from './output/wrap.ts';
@@ -38,6 +39,7 @@ function add(parent: Command, definition: Definition): void {
   command.action(async () => {
     // Until a command says how it ended, it has not succeeded.
     process.exitCode = 1;
+    prepareLookups();
     const run = await definition.load();
     process.exitCode = (await run({ words: command.args, flags: command.opts() })) ?? 0;
   });

@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import pLimit from 'p-limit';
 import * as z from 'zod';
 import type { RunRef } from '../activities/contract.ts';
+import { lookAtEach } from '../lib/core/collections.ts';
 import { type Failure, ifAbsent, toFailure } from '../lib/core/errors.ts';
 import { repeat } from '../lib/core/repeat.ts';
 import { type Subject, subjectOf, type TableResult } from '../lib/model/result.ts';
@@ -42,6 +43,8 @@ const mismatches = new RecordKind(
   }),
 );
 
+const recordsKeptMs = 60_000;
+
 type RunPlace = Pick<RunRef, 'home' | 'id'>;
 
 /** How a node's files differed from the controller's in this run, if they did. */
@@ -70,6 +73,7 @@ export class ActiveRun {
   /** Why the results of some tables could not be written, as on a full disk. */
   readonly unrecorded = new Map<string, Failure>();
   private readonly batches = new Map<number, Promise<TableBatch>>();
+  private forgetting: NodeJS.Timeout | undefined;
   private publisher: { stop(): void } | undefined;
 
   constructor(
@@ -113,11 +117,17 @@ export class ActiveRun {
     return runFile(this.ref.home, this.ref.id, ...names);
   }
 
-  async setSelection({ decided, others, notices }: Selection, ended: TableResult[], groups: Table[][]): Promise<void> {
+  async setSelection(
+    { decided, others, notices, records }: Selection,
+    ended: TableResult[],
+    groups: Table[][],
+  ): Promise<void> {
     await pLimit(8).map(groups, (tables, index) => batches.write(this.file('groups', `${index}.json`), tables));
     const overview = { decided, ended, others, notices, groups: groups.map((tables) => tables.map(subjectOf)) };
     await overviews.write(this.file('overview.json'), overview);
-    this.follow(overview);
+    this.follow({ ...overview, records });
+    // A long run must not hold every record in memory.
+    this.forgetting = setTimeout(() => delete this.overview?.records, recordsKeptMs).unref();
     for (const result of ended) this.onResult(result);
   }
 
@@ -143,12 +153,13 @@ export class ActiveRun {
 
   async results(): Promise<TableResult[]> {
     const files = (await readdir(this.file('results')).catch(ifAbsent([]))).filter((file) => file.endsWith('.json'));
-    const found = await pLimit(16).map(files, (file) => results.read(this.file('results', file)));
+    const found = await lookAtEach(files, (file) => results.read(this.file('results', file)));
     return found.filter((result) => result !== undefined);
   }
 
   async close(): Promise<void> {
     this.publisher?.stop();
+    clearTimeout(this.forgetting);
     await this.run.target?.close();
   }
 
@@ -162,7 +173,7 @@ export class ActiveRun {
 
   private async readBatch(index: number): Promise<TableBatch> {
     const tables = await batches.require(this.file('groups', `${index}.json`));
-    const entries = await pLimit(16).map(tables, async (table, key) => ({
+    const entries = await lookAtEach(tables, async (table, key) => ({
       key,
       table,
       result: await results.read(this.file('results', `${index}-${key}.json`)),

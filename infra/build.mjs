@@ -47,17 +47,20 @@ if (!existsSync('node_modules/rolldown')) {
 }
 
 const { build } = await import('rolldown');
+const { parseAst } = await import('rolldown/parseAst');
+const { Visitor } = await import('rolldown/utils');
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const unbundled = Object.keys(dependencies).filter((name) => !bundled.includes(name));
 
 rmSync('dist', { recursive: true, force: true });
 const modules = [];
 // Each on its own, so that a thread has few files to load.
-for (const entry of ['cli/main', 'workers/thread', 'workers/hash-thread', 'infra/lint']) {
+for (const entry of ['cli/main', 'workers/thread', 'workers/hash-thread', 'workers/lookup-thread', 'infra/lint']) {
   const { output } = await build({
     input: { [entry]: `${entry}.ts` },
     platform: 'node',
     external: (id) => unbundled.some((name) => id === name || id.startsWith(`${name}/`)),
+    plugins: [{ name: 'shared-shapes', renderChunk: withSharedShapes }],
     output: { dir: 'dist', chunkFileNames: `${entry}/[name].js`, codeSplitting: { groups } },
   });
   modules.push(...output.flatMap(({ moduleIds = [] }) => moduleIds));
@@ -76,6 +79,21 @@ const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker')
 const workflowsPath = resolve('workflows/all.ts');
 const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
 writeFileSync('dist/workflow-bundle.js', code);
+
+/**
+ * In Node 20, each object that `{ ...one, more }` makes has a hidden class of its own, and is slow to make, to read and to
+ * collect. That is a quarter of a look at many tables. Naming the usual prototype first makes the same object without it.
+ */
+function withSharedShapes(code) {
+  const cuts = [];
+  new Visitor({
+    ObjectExpression({ properties }) {
+      if (properties.length > 1 && properties[0].type === 'SpreadElement') cuts.push(properties[0].start);
+    },
+  }).visit(parseAst(code));
+  const starts = [0, ...cuts.sort((a, b) => a - b)];
+  return starts.map((start, at) => code.slice(start, starts[at + 1])).join('__proto__: Object.prototype, ');
+}
 
 /** The name, version and licence of each package that these modules come from. */
 function licencesOf(ids) {

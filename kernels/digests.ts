@@ -80,7 +80,7 @@ export function digestIntegers(
   let nulls: u32 = 0;
   for (const end = place + rows; place < end; place++, at += step) {
     const value = reinterpret<f64>(numberBits(at, length, isLittleEndian));
-    const cell = either(isNaN(value), nullHash, mix(integerOf(value, type)));
+    const cell = either(isNaN(value), nullHash, mix(inline.always(integerOf(value, type))));
     digest ^= mix(cell ^ place);
     sum += cell;
     nulls += u32(isNaN(value));

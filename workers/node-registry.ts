@@ -23,13 +23,15 @@ export interface NodeState extends Caps {
 }
 
 export const leaseMs = 8000;
+/** A worker renews its lease this often, since a command counts only on one that is no older. */
+export const renewalMs = 200;
 
 // Every time comes from Redis's own clock, since the nodes' clocks may differ.
 const now = `local time = redis.call('TIME') local now = time[1] * 1000 + time[2] / 1000`;
 const renewScript = `${now}
   redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
   redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])`;
-const liveScript = `${now} return redis.call('ZRANGEBYSCORE', KEYS[1], now, '+inf', 'WITHSCORES')`;
+const liveScript = `${now} return {math.floor(now), redis.call('ZRANGEBYSCORE', KEYS[1], now, '+inf', 'WITHSCORES')}`;
 const leadScript = `local leader = redis.call('GET', KEYS[1])
   if leader and leader ~= ARGV[1] then return 0 end
   redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return 1`;
@@ -65,18 +67,13 @@ export class NodeRegistry {
     return this.nodesWhere((node) => this.isLasting(node));
   }
 
-  /** Whether a new run can count on the node. A killed worker's lease stands until it lapses, so this awaits a renewal. */
+  /** Whether a new run can count on the node. A killed worker's lease stands until it lapses, so this awaits a fresh one. */
   async isLasting(node: string): Promise<boolean> {
-    const latestLapse = async () => {
+    for (; ; await delay(20)) {
       const workers = (await this.leases(node)).filter((lease) => lease.threads && !lease.isPassing);
-      return Math.max(0, ...workers.map((lease) => lease.lapses));
-    };
-    const first = await latestLapse();
-    for (let latest = first; latest > 0; latest = await latestLapse()) {
-      if (latest > first) return true;
-      await delay(20);
+      if (workers.length === 0) return false;
+      if (workers.some(({ ageMs }) => ageMs <= renewalMs)) return true;
     }
-    return false;
   }
 
   async isRegistered(node: string, holder: string): Promise<boolean> {
@@ -146,9 +143,11 @@ export class NodeRegistry {
     return nodes.filter((_, index) => answers[index]);
   }
 
-  private async leases(node: string): Promise<(Lease & { lapses: number })[]> {
-    const live = (await this.redis.eval(liveScript, 1, this.key(node, 'leases'))) as string[];
-    return live.flatMap((lease, index) => (index % 2 ? [] : { ...JSON.parse(lease), lapses: Number(live[index + 1]) }));
+  private async leases(node: string): Promise<(Lease & { ageMs: number })[]> {
+    const [time, live] = (await this.redis.eval(liveScript, 1, this.key(node, 'leases'))) as [number, string[]];
+    return live.flatMap((lease, index) =>
+      index % 2 ? [] : { ...JSON.parse(lease), ageMs: time + leaseMs - Number(live[index + 1]) },
+    );
   }
 
   private key(node: string, name: string): string {

@@ -11,7 +11,7 @@ import { PartMaker } from '../lib/pipeline/make-part.ts';
 import { registry } from '../lib/registry.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { createMetrics, type Metrics } from './metrics.ts';
-import { type Caps, type Lease, NodeRegistry } from './node-registry.ts';
+import { type Caps, type Lease, NodeRegistry, renewalMs } from './node-registry.ts';
 import { linkToTemporal, type Polling, pollNodeQueues, pollWorkflows, type TemporalLink } from './polling.ts';
 import { openReadQueue, type ReadQueue } from './read-queue.ts';
 import { startReader } from './reader.ts';
@@ -41,8 +41,7 @@ export class NodeWorker {
   private readonly dispatcher: Dispatcher;
   private readonly reader: ReturnType<typeof startReader>;
   private readonly pulse = repeat(1000, () => this.beat());
-  /** A command waits for a renewal before it counts on this node, so renewals come more often than beats. */
-  private readonly renewal = repeat(200, () => this.renew());
+  private readonly renewal = repeat(renewalMs, () => this.renew());
   private workflows: Polling | undefined;
   private leading: Promise<{ stop(drained: Promise<unknown>): Promise<void> }> | undefined;
   private throttle: Caps | undefined;

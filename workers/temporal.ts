@@ -5,6 +5,7 @@ import {
   defaultGrpcRetryOptions,
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
+import { allInOrder } from '../lib/core/collections.ts';
 import { FerryError, messageOf } from '../lib/core/errors.ts';
 import { proxyFor, type Tunnel } from '../lib/core/proxy.ts';
 import { searchKeys } from '../workflows/names.ts';
@@ -48,8 +49,10 @@ export async function connectTemporal({ connectionOptions, namespace = 'default'
       channelArgs,
       interceptors,
     });
-    await connection.workflowService.describeNamespace({ namespace });
-    await refuseOldServer(connection, address);
+    await allInOrder<unknown>([
+      connection.workflowService.describeNamespace({ namespace }),
+      refuseOldServer(connection, address),
+    ]);
     return new Client({ connection, namespace });
   } catch (error) {
     await connection?.close();

@@ -13,6 +13,35 @@ export function sumOf<Item>(items: Item[], measure: (item: Item) => number | und
   return items.reduce((sum, item) => sum + (measure(item) ?? 0), 0);
 }
 
+export function inLotsOf<Item>(size: number, items: Item[]): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, lot) => items.slice(lot * size, (lot + 1) * size));
+}
+
+/**
+ * Gives what `pLimit(atOnce).map` would, without the ten promises that it makes for each item, which are most of the cost
+ * of a look at a table. It starts no more work after a failure.
+ */
+export async function lookAtEach<Item, Found>(
+  items: Item[],
+  look: (item: Item, place: number) => Promise<Found>,
+  atOnce = 64,
+): Promise<Found[]> {
+  const found = Array.from<Found>({ length: items.length });
+  let next = 0;
+  const takeTurns = async () => {
+    try {
+      while (next < items.length) {
+        const at = next++;
+        found[at] = await look(items[at], at);
+      }
+    } finally {
+      next = items.length;
+    }
+  };
+  await Promise.all(items.slice(0, atOnce).map(takeTurns));
+  return found;
+}
+
 /** As `Promise.all`, but it waits for every one, and of several failures gives the first in the list. */
 export async function allInOrder<T>(promises: Promise<T>[]): Promise<T[]> {
   return (await Promise.allSettled(promises)).map((outcome) => {

@@ -166,3 +166,9 @@ export function toFailure(error: unknown): Failure {
       return { code: 'internal', message, remedy: 'Run the command again; if it fails again, report this message.' };
   }
 }
+
+export function rethrowTyped(error: unknown): never {
+  if (error instanceof FerryError) throw error;
+  const { code, message, remedy } = toFailure(error);
+  throw new FerryError(code, message, remedy, { cause: error });
+}

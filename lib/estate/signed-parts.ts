@@ -1,7 +1,5 @@
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { groupBy } from '../core/collections.ts';
-import { ifAbsent } from '../core/errors.ts';
 import { isSameData } from '../core/hashing.ts';
 import type { TableId } from '../model/table.ts';
 import { cachingLargeFiles } from '../output/file-cache.ts';
@@ -23,8 +21,8 @@ export interface SignedVersion {
   parts: NamedPart[];
 }
 
-const readPartsList = cachingLargeFiles(async (file) => {
-  const lines = [...(await readFile(file, 'utf8').catch(ifAbsent(''))).matchAll(/^(\w{64}) {2}(.*)\/([^/\r\n]+)/gm)];
+const readPartsList = cachingLargeFiles((_, text = '') => {
+  const lines = [...text.matchAll(/^(\w{64}) {2}(.*)\/([^/\r\n]+)/gm)];
   const partsIn = (own: typeof lines) => own.map(([, sha256, , name]): NamedPart => ({ name, sha256 }));
   return new Map(groupBy(lines, ([, , path]) => path).map(([path, own]) => [slotPathOf(path), partsIn(own)]));
 });

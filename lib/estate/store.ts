@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import pLimit from 'p-limit';
 import { z } from 'zod';
+import { lookAtEach } from '../core/collections.ts';
 import { type Failure, FerryError, ifAbsent, toFailure } from '../core/errors.ts';
 import { logFormatNames } from '../model/table-format.ts';
 import { pathOf, type TableId, titleOf } from '../model/table.ts';
@@ -60,8 +60,12 @@ export interface UnreadableRecord extends TableId {
 }
 
 /** A record that cannot be read may have held a decision, so that is an error and never an absence. */
-export async function readRecord(folder: OutputFolder, table: TableId): Promise<TableRecord> {
-  return (await records.readWhole(folder.record(table))) ?? emptyRecord(table);
+export async function readRecord(folder: OutputFolder, table: TableId, earlier?: Records): Promise<TableRecord> {
+  const known = earlier?.get(pathOf(table));
+  return (
+    (await records.readAgain(folder.record(table), known && isReadable(known) ? known : undefined)) ??
+    emptyRecord(table)
+  );
 }
 
 export async function readPublished(folder: OutputFolder, table: TableId): Promise<Manifest | undefined> {
@@ -78,10 +82,10 @@ export async function requirePublished(folder: OutputFolder, table: TableId): Pr
 /** By `pathOf`. */
 export type Records = Map<string, TableRecord | UnreadableRecord>;
 
-/** Every record in the folder. One that cannot be read does not hide the others. */
-export async function readRecords(folder: OutputFolder): Promise<Records> {
-  const read = await pLimit(16).map(await tablesIn(folder, 'manifests'), (table) =>
-    readRecord(folder, table).catch((error: unknown) => ({ ...table, unreadable: toFailure(error) })),
+/** Every record in the folder. One that cannot be read does not hide the others. Those of `earlier` are kept where their files are the same. */
+export async function readRecords(folder: OutputFolder, earlier: Records = new Map()): Promise<Records> {
+  const read = await lookAtEach(await tablesIn(folder, 'manifests'), (table) =>
+    readRecord(folder, table, earlier).catch((error: unknown) => ({ ...table, unreadable: toFailure(error) })),
   );
   return new Map(read.map((record) => [pathOf(record), record]));
 }

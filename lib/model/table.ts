@@ -169,6 +169,7 @@ export function libraryFolderName(library: string): string {
 
 /** Escapes what would leave the folder, hide the file or be taken for an escape. */
 function fileName(name: string): string {
+  if (/^\w*$/.test(name)) return name;
   return name.replaceAll(/^\.|[%/\\\p{Cc}]/gu, (character) =>
     Buffer.from(character).toString('hex').replaceAll(/../g, '%$&'),
   );

@@ -10,6 +10,7 @@ import type { SpdeIndex } from '../sas-language/indexes.ts';
 import type { Schema } from '../sas-language/schema.ts';
 import { localDisk } from '../storage/local.ts';
 import { joinLocation } from '../storage/location.ts';
+import { lookUp } from '../storage/look-up.ts';
 import { stagingFolder } from '../storage/slot.ts';
 import { type Storage, type StorageSettings, unlessMissing } from '../storage/storage.ts';
 import type { OutputColumn } from '../transcode/columns.ts';
@@ -121,7 +122,7 @@ const offers = new RecordKind(stored<Offer>({ record: partRecord, version: is.te
 const recordsAtOnce = 32;
 
 /** Every part needs the plan, which grows with the number of parts. */
-const readPlan = cachingLargeFiles((path) => plans.read(path));
+const readPlan = cachingLargeFiles((path, text) => plans.parse(path, text));
 
 /** The work in progress on one table: its plan, and a record of each finished part. */
 export class Checkpoint {
@@ -282,7 +283,7 @@ export class Checkpoint {
   }
 
   private async partsLeft(plan: Plan): Promise<{ unmade: number[]; offered: number[] }> {
-    const namesIn = async (folder: string) => new Set(await readdir(folder).catch(ifAbsent([])));
+    const namesIn = async (folder: string) => new Set(await lookUp('namesIn', folder));
     const offered = await namesIn(this.offerFile(plan));
     const done = await namesIn(this.folder.work(this.table, plan.version));
     const pending = [...plan.partBytes.keys()].filter((part) => !done.has(`${part}.json`));

@@ -20,7 +20,7 @@ export async function refuseOccupied(storage: Storage, slot: Slot, known: PartFi
     const message = `${published} is on a file system of its own, so it cannot be replaced in one step.`;
     throw new FerryError('output-occupied', message, "Mount that file system at the library's folder instead.");
   }
-  const foreign = await findForeignFile(storage, slot, known);
+  const foreign = (found || !isLocal(published)) && (await findForeignFile(storage, slot, known));
   if (!foreign) return;
   const message = `${foreign} lies where the table is to be written, and sasferry did not write it.`;
   throw new FerryError('output-occupied', message, 'Move it elsewhere, or choose another --out.');

@@ -1,14 +1,18 @@
 import * as z from 'zod';
-import { FerryError, systemCodeOf, toFailure } from '../core/errors.ts';
-import { readFile } from '../storage/file-calls.ts';
+import { FerryError, ifAbsent, rethrowTyped } from '../core/errors.ts';
 import { localDisk } from '../storage/local.ts';
+import { lookUp } from '../storage/look-up.ts';
 
 /** The version of every JSON file under `.sasferry`. Raise it only together with a tested step in `lib/estate/upgrade/`. */
 export const stateFormat = 3;
 
+/** A file's times may be coarse, so they vouch for it only if it had been at rest this long when it was read. */
+const restMs = 3000;
+
 /** One kind of JSON file under `.sasferry`. Its schema checks what is read. */
 export class RecordKind<T extends object> {
   private compiled: z.ZodType<T> | undefined;
+  private readonly revisions = new WeakMap<T, string>();
 
   constructor(
     private readonly schema: z.ZodType<T>,
@@ -17,15 +21,27 @@ export class RecordKind<T extends object> {
 
   /** A record that was torn by a power cut, or is damaged otherwise, counts as absent. */
   async read(path: string): Promise<T | undefined> {
-    const record = await this.parse(path, readText);
+    return this.parse(path, await readText(path));
+  }
+
+  /** The same, from its file's text. */
+  parse(path: string, text?: string): T | undefined {
+    const record = this.decode(path, text);
     return record === 'damaged' ? undefined : record;
   }
 
   /** For a record that cannot be worked out again, so that damage must not pass for absence. */
   async readWhole(path: string, read = readText): Promise<T | undefined> {
-    const record = await this.parse(path, read);
-    if (record !== 'damaged') return record;
-    throw new FerryError('record-damaged', `${path} is damaged.`, this.remedyForDamage);
+    return this.whole(path, await read(path).catch(ifAbsent(undefined)).catch(rethrowTyped));
+  }
+
+  /** The same, but it gives back what an earlier call gave, for as long as the file is as it was then. */
+  async readAgain(path: string, earlier?: T): Promise<T | undefined> {
+    const file = await lookUp('read', path, earlier && this.revisions.get(earlier)).catch(rethrowTyped);
+    if (file?.text === undefined) return file && earlier;
+    const record = this.whole(path, file.text);
+    if (record && Date.now() - file.changed > restMs) this.revisions.set(record, file.revision);
+    return record;
   }
 
   async require(path: string, read = readText): Promise<T> {
@@ -45,14 +61,19 @@ export class RecordKind<T extends object> {
     return localDisk.write(path, [serialise(record)], { mode });
   }
 
-  private async parse(path: string, read: typeof readText): Promise<T | 'damaged' | undefined> {
+  private whole(path: string, text?: string): T | undefined {
+    const record = this.decode(path, text);
+    if (record !== 'damaged') return record;
+    throw new FerryError('record-damaged', `${path} is damaged.`, this.remedyForDamage);
+  }
+
+  private decode(path: string, text?: string): T | 'damaged' | undefined {
+    if (text === undefined) return undefined;
     let stored: { format?: unknown; record?: unknown } | null;
     try {
-      stored = JSON.parse(await read(path));
-    } catch (error) {
-      if (error instanceof SyntaxError) return 'damaged';
-      if (systemCodeOf(error) === 'ENOENT') return undefined;
-      throw FerryError.from(toFailure(error));
+      stored = JSON.parse(text);
+    } catch {
+      return 'damaged';
     }
     if (typeof stored?.format !== 'number') return 'damaged';
     if (stored.format <= stateFormat)
@@ -70,8 +91,8 @@ export function stored<T>(shape: { [Key in keyof T]: z.ZodType<T[Key]> }): z.Zod
   return z.looseObject(shape) as unknown as z.ZodType<T>;
 }
 
-function readText(path: string): Promise<string> {
-  return readFile(path, 'utf8');
+function readText(path: string): Promise<string | undefined> {
+  return lookUp('read', path).then((file) => file?.text, rethrowTyped);
 }
 
 function serialise(record: object): Buffer {

@@ -1,8 +1,8 @@
-import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { ifAbsent } from '../core/errors.ts';
+import { localDisk } from '../storage/local.ts';
+import { lookUp } from '../storage/look-up.ts';
 import { RecordKind, stored } from './records.ts';
 
 export interface SignoffEntry {
@@ -42,8 +42,10 @@ const entries = new RecordKind(
 /** Every sign-off of an output folder, whether it passed or not, oldest first. */
 export async function readSignoffs(home: string): Promise<SignoffEntry[]> {
   const [latest, earlier] = [join(home, 'signoff'), join(home, 'signoff', 'earlier')];
-  const kept = await readdir(earlier, { withFileTypes: true }).catch(ifAbsent([]));
-  const folders = kept.filter((one) => one.isDirectory()).map(({ name }) => join(earlier, name));
+  const names = await lookUp('namesIn', latest);
+  if (names.length === 0) return [];
+  const kept = names.includes('earlier') ? await localDisk.list(earlier) : [];
+  const folders = kept.filter(({ kind }) => kind === 'folder').map(({ name }) => join(earlier, name));
   const found: SignoffEntry[] = [];
   for (const folder of [...folders.sort(), latest]) {
     const entry = await readEntry(folder);

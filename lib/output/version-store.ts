@@ -57,7 +57,7 @@ export async function linkParts(slot: Slot, version: Published): Promise<{ isLin
   const { parts } = version;
   if (!isLocal(slot.root) || parts.length === 0) return { isLinked: false, parts };
   const published = partsFolder(slot, version);
-  const [stored, before] = [await entriesIn(localDisk, storeOf(slot)), await entriesIn(localDisk, published)];
+  const [stored, before] = await Promise.all([entriesIn(localDisk, storeOf(slot)), entriesIn(localDisk, published)]);
   const due = parts.filter((part) => stored.get(storedName(part))?.inode !== before.get(part.name)?.inode);
   if (due.length === 0) return { isLinked: stored.size > 0, parts };
   const isLinked = await linkIntoStore(slot, published, due, stored);

@@ -52,6 +52,7 @@ export async function planRun(registry: Registry, request: Asked): Promise<RunPl
     decided: all.flatMap(({ decided }) => decided),
     others: all.flatMap(({ others }) => others),
     notices: all.flatMap(({ notices }) => notices),
+    records: all.at(-1)?.records,
   };
   const listed = [...selection.tables, ...selection.decided].filter(({ library }) =>
     hasFailed?.has(pathOf(wholeLibrary(library))),

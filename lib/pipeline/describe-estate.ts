@@ -1,5 +1,4 @@
-import pLimit from 'p-limit';
-import { groupBy } from '../core/collections.ts';
+import { groupBy, lookAtEach } from '../core/collections.ts';
 import { type Failure, withoutFix } from '../core/errors.ts';
 import { plural } from '../core/formatting.ts';
 import { describePublished, type Manifest, publishedOf, signoffsOf } from '../estate/record.ts';
@@ -36,7 +35,7 @@ const unseenLibrary = 'Its library cannot be seen.';
 /** A look as the rows of a report. `results` say what a command did with some of the tables. */
 export async function describeEstate(look: EstateLook, results: TableResult[] = []): Promise<Estate> {
   const ran = new Map(results.map((result) => [pathOf(result), result]));
-  const tables = await pLimit(16).map(look.tables, (table) => rowOf(table, ran.get(pathOf(table.subject))));
+  const tables = await lookAtEach(look.tables, (table) => rowOf(table, ran.get(pathOf(table.subject))));
   for (const { library, reason, error, of } of look.unseen) {
     const subject = { ...wholeLibrary(library), reason };
     const lastError = await withSteps(subject, error, of);

@@ -1,5 +1,4 @@
-import pLimit from 'p-limit';
-import { omit } from '../core/collections.ts';
+import { lookAtEach, omit } from '../core/collections.ts';
 import { type ErrorCode, errorCodes, type Failure } from '../core/errors.ts';
 import { failed, succeeded } from '../estate/transitions.ts';
 import type { Registry } from '../model/context.ts';
@@ -68,8 +67,12 @@ export async function finishRun(
   signal?: AbortSignal,
 ): Promise<Report> {
   const { record, folder, settings, registry } = run;
-  await pLimit(16).map(results, (result) => recordEnd(folder, result));
-  const options = { justRead: run.call?.file?.path, justAsked: new Set(results.filter(hasArrived).map(pathOf)) };
+  await lookAtEach(results, (result) => recordEnd(folder, result));
+  const options = {
+    justRead: run.call?.file?.path,
+    justAsked: new Set(results.filter(hasArrived).map(pathOf)),
+    earlier: selection.records,
+  };
   const all = [...selection.decided, ...results];
   const notices: Notice[] = [];
   const conclude = async (look: EstateLook) => {

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import { lookAtEach } from '../core/collections.ts';
 import { toFailure } from '../core/errors.ts';
 import { plural } from '../core/formatting.ts';
 import { formatOf, isReadBack } from '../estate/record.ts';
@@ -29,12 +29,15 @@ export async function loadOthers(
   );
   const faults: Notice[] = [];
   const others = tables.filter((table) => !tried.has(pathOf(table.subject)));
-  const looks = await pLimit(8).map(others, (table) =>
-    withFormatMended(table).catch((error: unknown) => {
-      const { message, remedy } = toFailure(error);
-      faults.push({ file: titleOf(table.subject), kind: 'warning', message: `${message} ${remedy}` });
-      return table;
-    }),
+  const looks = await lookAtEach(
+    others,
+    (table) =>
+      withFormatMended(table).catch((error: unknown) => {
+        const { message, remedy } = toFailure(error);
+        faults.push({ file: titleOf(table.subject), kind: 'warning', message: `${message} ${remedy}` });
+        return table;
+      }),
+    8,
   );
   const due = looks.filter(isToLoad);
   const count = looks.filter((table, index) => table !== others[index] || isToLoad(table)).length;

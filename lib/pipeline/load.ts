@@ -1,5 +1,4 @@
-import pLimit from 'p-limit';
-import { pick } from '../core/collections.ts';
+import { lookAtEach, pick } from '../core/collections.ts';
 import { FerryError, toFailure } from '../core/errors.ts';
 import { describePublished, type Manifest, shortName, type TableRecord } from '../estate/record.ts';
 import { requirePublished } from '../estate/store.ts';
@@ -35,7 +34,7 @@ export async function loadTables(
   requests: LoadRequest[],
   { signal, complete }: JobControls<TableResult>,
 ): Promise<void> {
-  const prepared = await pLimit(16).map(requests, async (request) => {
+  const prepared = await lookAtEach(requests, async (request) => {
     const [outcome] = await Promise.allSettled([prepare(context, request)]);
     return outcome;
   });

@@ -1,5 +1,4 @@
-import pLimit from 'p-limit';
-import { groupBy, memoizeByIdentity } from '../core/collections.ts';
+import { groupBy, lookAtEach, memoizeByIdentity } from '../core/collections.ts';
 import { toFailure } from '../core/errors.ts';
 import { emptyRecord, type Manifest, type TableRecord, unlistedSubject } from '../estate/record.ts';
 import { type Facts, type Judgement, judgeTable, type Look, type SourceLook } from '../estate/standing.ts';
@@ -50,9 +49,9 @@ export interface LookOptions extends Amendments {
   justAsked?: Set<string>;
   /** A run is writing to the target, and would have to make way for a look. So only the records say what it holds. */
   isTargetInUse?: boolean;
+  /** Records that were read a moment ago. */
+  earlier?: Records;
 }
-
-const tablesAtOnce = 16;
 
 /**
  * Looks at every source, record, part and target of an output folder, by sizes, times and marks, and judges each table.
@@ -67,7 +66,7 @@ export async function withLook<T>(
   const time = new Date().toISOString();
   const inForce = await readInForce(registry, folder, options);
   try {
-    const records = await readRecords(folder);
+    const records = await readRecords(folder, options.earlier);
     const survey = await surveySources(inForce, records);
     const unrecorded = await unrecordedTables(inForce, records, options);
     for (const [path, table] of unrecorded)
@@ -80,32 +79,29 @@ export async function withLook<T>(
 
     const notices = new Map(survey.notices.map((notice) => [JSON.stringify(notice), notice]));
     const fallback = createContext(registry, settingsOfCall({ command: 'convert', flags: {} }, folder), folder);
-    const tables = await pLimit(tablesAtOnce).map(
-      [...survey.tables],
-      async ([path, { source, leftOut, ...surveyed }]) => {
-        const call = (surveyed.of ?? inForce.sources.at(-1))?.callFor(surveyed.subject);
-        const context = withoutWrites(call?.context ?? fallback);
-        const record = records.get(path) ?? emptyRecord(surveyed.subject);
-        const facts: Facts = { leftOut, source, record, isUnrecorded: unrecorded.has(path) };
-        const manifest = publishedIn(records, record);
-        if (isReadable(record) && surveyed.table && !leftOut && (manifest ?? record.noColumns))
-          facts.source = await lookAtSource(context, surveyed.table, manifest, options.justAsked?.has(path));
-        if (isReadable(record) && manifest) {
-          facts.parts = await looking(findWrongPart(context, manifest));
-          facts.format = await looking(lookAtFormat(context, record, facts.source));
-          facts.target = await lookAtTarget(context, record, manifest, surveyed.table ?? manifest.table, options);
-        }
-        if (isReadable(record)) facts.brokenSignoffs = await findBrokenSignoffs(context, record).catch(() => []);
-        facts.unrecordedVersions = await lookAtUnrecorded(context, signedBy.get(path) ?? []).catch(() => []);
-        // Where the catalogs cannot be searched, every user format is listed as not carried.
-        const frozen = isReadable(record) && record.hold?.formats;
-        const formats = frozen
-          ? { ...frozen, notices: [] }
-          : manifest && (await accountForFormats(context, manifest).catch(() => undefined));
-        for (const notice of formats?.notices ?? []) notices.set(JSON.stringify(notice), notice);
-        return { ...surveyed, facts, judgement: judgeTable(facts), inForce: call, formats: formats?.details ?? {} };
-      },
-    );
+    const tables = await lookAtEach([...survey.tables], async ([path, { source, leftOut, ...surveyed }]) => {
+      const call = (surveyed.of ?? inForce.sources.at(-1))?.callFor(surveyed.subject);
+      const context = withoutWrites(call?.context ?? fallback);
+      const record = records.get(path) ?? emptyRecord(surveyed.subject);
+      const facts: Facts = { leftOut, source, record, isUnrecorded: unrecorded.has(path) };
+      const manifest = publishedIn(records, record);
+      if (isReadable(record) && surveyed.table && !leftOut && (manifest ?? record.noColumns))
+        facts.source = await lookAtSource(context, surveyed.table, manifest, options.justAsked?.has(path));
+      if (isReadable(record) && manifest) {
+        facts.parts = await looking(findWrongPart(context, manifest));
+        facts.format = await looking(lookAtFormat(context, record, facts.source));
+        facts.target = await lookAtTarget(context, record, manifest, surveyed.table ?? manifest.table, options);
+      }
+      if (isReadable(record)) facts.brokenSignoffs = await findBrokenSignoffs(context, record).catch(() => []);
+      facts.unrecordedVersions = await lookAtUnrecorded(context, signedBy.get(path) ?? []).catch(() => []);
+      // Where the catalogs cannot be searched, every user format is listed as not carried.
+      const frozen = isReadable(record) && record.hold?.formats;
+      const formats = frozen
+        ? { ...frozen, notices: [] }
+        : manifest && (await accountForFormats(context, manifest).catch(() => undefined));
+      for (const notice of formats?.notices ?? []) notices.set(JSON.stringify(notice), notice);
+      return { ...surveyed, facts, judgement: judgeTable(facts), inForce: call, formats: formats?.details ?? {} };
+    });
     const families = options.isTargetInUse ? [] : await lookAtFamilies(inForce, tables);
     const all = [...notices.values(), ...familyNotices(families)];
     return await use({ ...survey, folder, inForce, tables, families, notices: all, time });

@@ -2,6 +2,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import * as z from 'zod';
+import { memoizeByIdentity } from '../core/collections.ts';
 import { toFailure } from '../core/errors.ts';
 import { isSameData } from '../core/hashing.ts';
 import type { Manifest } from '../estate/record.ts';
@@ -16,6 +17,7 @@ import { openLikeTable, storeOf } from '../output/version-store.ts';
 import type { Notice } from '../sas-language/library.ts';
 import type { FolderContext } from '../scan/context.ts';
 import { accessOf, type Audience, audienceOf, audienceOfLibrary, ownAudienceOf } from '../settings/access.ts';
+import type { Settings } from '../settings/schema.ts';
 import { fileMode, localDisk, realLocation } from '../storage/local.ts';
 import { isLocal } from '../storage/location.ts';
 import { slotFolder } from '../storage/slot.ts';
@@ -32,12 +34,13 @@ export async function permitTables({ folder, target, settings }: FolderContext, 
   const resolve = (audience: Audience) => permissionsFor(audience, folder.out);
   // A run that was refused for these settings has said so already.
   const general = await permissionsOf(settings).catch(() => undefined);
+  const { outGroup, outMode } = settings;
+  const withOurAudience = memoizeByIdentity((given: Settings) => ({ ...given, outGroup, outMode }));
   const tables = look.tables.flatMap((one) => {
     const [, manifest] = publishedAt(one) ?? [];
     if (!manifest?.parts.length) return [];
     const table = one.table ?? manifest.table;
-    const { outGroup, outMode } = settings;
-    const inForce = { ...(one.inForce?.context.settings ?? settings), outGroup, outMode };
+    const inForce = withOurAudience(one.inForce?.context.settings ?? settings);
     const isException = accessOf(inForce, table) === 'private' || ownAudienceOf(inForce, table) !== undefined;
     const ofLibrary = { outGroup, outMode, ...audienceOfLibrary(inForce, table.library) };
     return { table, audience: audienceOf(inForce, table), ofLibrary, isException };
@@ -54,10 +57,10 @@ export async function permitTables({ folder, target, settings }: FolderContext, 
   const out = await realLocation(folder.out);
   const folders = new Map<string, Permissions>([[out, { ...general }]]);
   const passable = new Set<string>();
-  await pLimit(16).map(tables, ({ table, audience, ofLibrary, isException }) =>
+  const due = tables.filter(({ table, isException }) => general || isException || earlier.has(pathOf(table)));
+  await pLimit(16).map(due, ({ table, audience, ofLibrary, isException }) =>
     trying(async () => {
       const isOrWasException = isException || earlier.has(pathOf(table));
-      if (!general && !isOrWasException) return;
       const filled = async (wanted: Audience) => {
         const { gid, mode } = (await resolve(wanted)) ?? {};
         return isOrWasException ? { gid: gid ?? usual.gid, mode: mode ?? usual.mode } : { gid, mode };
@@ -77,9 +80,7 @@ export async function permitTables({ folder, target, settings }: FolderContext, 
   for (const path of general ? (target?.files ?? []) : []) await trying(() => permit(path, { ...general }));
   for (const [path, permissions] of folders)
     await trying(() => permit(path, { ...permissions, isPassable: passable.has(path) }));
-  const slots = tables.flatMap(({ table, isException }) =>
-    general || isException || earlier.has(pathOf(table)) ? folder.slot(table) : [],
-  );
+  const slots = due.map(({ table }) => folder.slot(table));
   await pLimit(16).map(slots, (slot) =>
     trying(async () => (await localDisk.stat(storeOf(slot))) && openLikeTable(slot)),
   );

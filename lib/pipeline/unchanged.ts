@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { digestOf, isSameData } from '../core/hashing.ts';
 import { describePublished, isReadBack, type Manifest, publishedOf, type TableRecord } from '../estate/record.ts';
 import { readRecord } from '../estate/store.ts';
@@ -19,6 +20,9 @@ import { hasSameTypes } from './user-formats.ts';
 
 /** A change to these has a table read again only if `hasSameTypes` says so. */
 const outsideKey = ['load', 'tableFormat', 'times', 'datetimes'];
+
+/** Each question may start a SAS. */
+const serverTurn = pLimit(16);
 
 /** Records hold `settingsKey`, so any change to what goes into it would have every table moved again. */
 export async function settingsKeyOf(context: FolderContext, table: Table): Promise<string> {
@@ -50,7 +54,8 @@ export async function needsRevision({ registry }: Context, table: Table): Promis
 }
 
 export async function revisionOf(context: Context, table: Table): Promise<string | undefined> {
-  return (await context.registry.capability(table.route, 'revision'))?.(context, table);
+  const ask = await context.registry.capability(table.route, 'revision');
+  return ask && serverTurn(ask, context, table);
 }
 
 /** The step for a table whose published version is of this very source and these settings, and is all still there. */

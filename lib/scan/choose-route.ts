@@ -1,21 +1,27 @@
 import { letMigrateChooseRoute } from '../core/errors.ts';
-import type { Context } from '../model/context.ts';
-import type { ListedTable } from '../model/route.ts';
+import type { Registry } from '../model/context.ts';
+import type { ListedTable, Route } from '../model/route.ts';
 import { isOursAlone, type Routing } from '../model/table.ts';
-import type { RouteName } from '../settings/schema.ts';
+import type { RouteName, Settings } from '../settings/schema.ts';
 
-/** Who is to read a table, and who if they refuse, as far as can be told without opening it. */
-export async function chooseRoute({ registry, settings }: Context, table: ListedTable): Promise<Routing> {
+/** Gives the function that says who is to read a table, and who if they refuse, as far as can be told without opening it. */
+export async function routeChooser(registry: Registry): Promise<(table: ListedTable, settings: Settings) => Routing> {
+  const routes = await Promise.all(
+    registry.routeNames.map(async (name) => ({ name, route: await registry.route(name) })),
+  );
+  return (table, settings) => chooseRoute(routes, table, settings);
+}
+
+function chooseRoute(routes: { name: RouteName; route: Route }[], table: ListedTable, settings: Settings): Routing {
   const isDirectOnly = isOursAlone(table.source);
   const forced = isDirectOnly ? undefined : table.settings.route;
-  const candidates: RouteName[] = isDirectOnly ? ['direct'] : forced ? [forced] : registry.routeNames;
-  const offers = await Promise.all(
-    candidates.map(async (name, place) => {
-      const route = await registry.route(name);
+  const only = isDirectOnly ? 'direct' : forced;
+  const offers = routes
+    .filter(({ name }) => name === (only ?? name))
+    .map(({ name, route }, place) => {
       const offer = route.offer(table, settings);
       return { ...offer, name, engines: route.engines, rank: offer.givesWay ? place + 1.5 : place };
-    }),
-  );
+    });
   const [taker, ...others] = offers
     .filter(({ obstacle, onlyIfAsked }) => !obstacle && (forced || !onlyIfAsked))
     .sort((a, b) => a.rank - b.rank);

@@ -1,5 +1,4 @@
-import pLimit from 'p-limit';
-import { groupBy } from '../core/collections.ts';
+import { groupBy, lookAtEach } from '../core/collections.ts';
 import type { Failure } from '../core/errors.ts';
 import { plural } from '../core/formatting.ts';
 import { isSameData } from '../core/hashing.ts';
@@ -25,7 +24,7 @@ export async function dropDuplicates(
     const { tables = {}, ...own } = Object.hasOwn(settings.libraries, library) ? settings.libraries[library] : {};
     return Object.keys(own).length > 0 || Object.hasOwn(tables, name);
   };
-  const files = await pLimit(16).map(
+  const files = await lookAtEach(
     inventory.tables.filter(({ source }) => source.kind !== 'served'),
     async (table) => ({ table, real: await realLocation(table.place) }),
   );

@@ -5,7 +5,7 @@ import type { Table } from '../model/table.ts';
 const smallTableBytes = 16 * 2 ** 20;
 const batchBytes = 128 * 2 ** 20;
 /** Each batch costs a workflow, and a new writing of DuckDB's whole catalogue. */
-const batchTables = 500;
+const batchTables = 1000;
 
 /** Largest first: each large table alone, and the small ones of a library in batches. */
 export function groupTables(tables: Table[]): Table[][] {

@@ -1,5 +1,4 @@
-import pLimit from 'p-limit';
-import { distinctNames } from '../core/collections.ts';
+import { distinctNames, lookAtEach } from '../core/collections.ts';
 import { type Failure, FerryError, toFailure } from '../core/errors.ts';
 import { formatCount } from '../core/formatting.ts';
 import { limits } from '../core/limits.ts';
@@ -17,7 +16,7 @@ import { hasCas } from '../settings/cas.ts';
 import { hasSas } from '../settings/sas.ts';
 import type { Settings } from '../settings/schema.ts';
 import { finderOf } from '../settings/table-settings.ts';
-import { chooseRoute } from './choose-route.ts';
+import { routeChooser } from './choose-route.ts';
 import { dropDuplicates } from './duplicates.ts';
 import { filesLeftBehind } from './left-behind.ts';
 import { isOwnerOnly } from './owners.ts';
@@ -47,6 +46,7 @@ export async function takeInventory(context: Context): Promise<Inventory> {
   const warn = ({ origin }: Library, message: string) =>
     inventory.notices.push({ ...origin, kind: 'warning', message });
 
+  const chooseRoute = await routeChooser(context.registry);
   const inUse = new Set(Array.from(sources.names.values(), ({ name }) => name));
   const givenBefore = new Set(sources.recalled.map(({ name }) => name));
   for (const definition of sources.libraries) {
@@ -88,7 +88,7 @@ export async function takeInventory(context: Context): Promise<Inventory> {
     // A data set keeps its name, even if a catalog, a transport file or a gzipped copy would have it too.
     members.sort((a, b) => Number(isOursAlone(a.source)) - Number(isOursAlone(b.source)));
     const encoding = inEncodingOf(definition);
-    const ownerOnly = await pLimit(16).map(members, (member) => isOwnerOnly(context.storage, member));
+    const ownerOnly = await lookAtEach(members, (member) => isOwnerOnly(context.storage, member));
     for (const [place, name] of distinctNames(members.map(({ member }) => member.toLowerCase())).entries()) {
       const member = members[place];
       if (name !== member.member.toLowerCase())
@@ -102,7 +102,7 @@ export async function takeInventory(context: Context): Promise<Inventory> {
         definition,
         settings: { ...(encoding && { encoding }), ...finderOf(inForce)(library, name, isCatalog(member)) },
       };
-      const routing = await chooseRoute({ ...context, settings: inForce }, table);
+      const routing = chooseRoute(table, inForce);
       if (table.settings.encoding && !findEncoding(table.settings.encoding))
         routing.refusal = unknownInEncoding(definition);
       if (hasCas(inForce) && accessOf(inForce, table) === 'private') routing.refusal ??= privateInCas;

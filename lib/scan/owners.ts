@@ -24,7 +24,7 @@ export async function ownershipOf(
 /** A file that cannot be looked at cannot be read either, and fails with the cause in its turn. */
 export async function isOwnerOnly(storage: Storage, { source, place }: Member): Promise<boolean> {
   if (source.kind === 'served' || isObjectStore(place)) return false;
-  const found = await (isLocal(place) ? stat(place) : storage.stat(place)).catch(() => undefined);
+  const found = await storage.stat(place).catch(() => undefined);
   return found?.mode !== undefined && (found.mode & 0o044) === 0;
 }
 

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import { lookAtEach } from '../core/collections.ts';
 import { holdIn, isReadable, publishedIn, readRecords, type Records } from '../estate/store.ts';
 import type { Context } from '../model/context.ts';
 import { failedResult, skippedResult, type TableResult } from '../model/result.ts';
@@ -19,6 +19,8 @@ import { refuseIdleGlobs, refuseUselessSubsetting } from './subsetting.ts';
 export interface Selection extends Pick<Inventory, 'others' | 'notices'>, Partial<Pick<Inventory, 'leftBehind'>> {
   tables: Table[];
   decided: TableResult[];
+  /** As they were read for it, so that a look soon after need not parse them again. */
+  records?: Records;
 }
 
 /** Gives a further reason for a run to pass a table by. */
@@ -51,7 +53,14 @@ export async function scanSources(
   const whyNotChosen = selector({ ...settings, exclude: undefined });
   const isExcluded = (table: TableId) => excludedBy(context.settingsFor(table))(table);
   const { others, leftBehind } = inventory;
-  const selection: Selection = { tables: [], decided: [], others, leftBehind, notices: [...inventory.notices] };
+  const selection: Selection = {
+    tables: [],
+    decided: [],
+    others,
+    leftBehind,
+    notices: [...inventory.notices],
+    records,
+  };
   for (const table of inventory.tables) {
     const reason = isExcluded(table)
       ? 'Left out by --exclude.'
@@ -60,7 +69,7 @@ export async function scanSources(
     else selection.tables.push(table);
   }
   refuseTooManyTables(selection.tables.length);
-  selection.tables = await pLimit(16).map(selection.tables, (table) =>
+  selection.tables = await lookAtEach(selection.tables, (table) =>
     withRememberedEncoding(context, table, publishedIn(records, table)),
   );
   await refuseUselessSubsetting(context, selection.tables);

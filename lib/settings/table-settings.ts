@@ -15,15 +15,16 @@ export function tableSettingsFinder(
   // CAS takes SAS's own numbers, and has formats to show them by.
   const keepsNumbers = hasCas(settings);
   const defaults = { partSize: 128 * 2 ** 20, dates: keepsNumbers ? 'sas' : 'typed' } as const;
+  const general = setIn(settings);
   const libraries = new Map(
     Object.entries(settings.libraries).map(([name, library]) => [
       name,
-      { library, tables: new Map(Object.entries(library.tables ?? {})) },
+      { library, shared: { ...general, ...setIn(library) }, tables: new Map(Object.entries(library.tables ?? {})) },
     ]),
   );
   return (library, table, isCatalog = false) => {
     const entry = libraries.get(library);
-    const shared = { ...setIn(settings), ...setIn(entry?.library) };
+    const shared = entry?.shared ?? general;
     // What is set for the rows and columns of many tables is not meant for a catalog.
     const { encoding, caslib, tableFormat } = shared;
     const inherited = isCatalog ? setIn({ encoding, caslib, tableFormat }) : shared;
@@ -37,7 +38,8 @@ export function tableSettingsFinder(
   };
 }
 
-function setIn(level: TableOverrides = {}): TableOverrides {
+function setIn(level?: TableOverrides): TableOverrides {
+  if (!level) return {};
   return Object.fromEntries(
     tableSettingNames.flatMap((name) => (level[name] === undefined ? [] : [[name, level[name]]])),
   );

@@ -91,7 +91,9 @@ export class Session {
 
   async rows(sql: string): Promise<DuckDBValue[][]> {
     this.signal?.throwIfAborted();
-    return (await this.connection.runAndReadAll(sql)).getRows();
+    const result = await this.connection.run(sql);
+    // The whole result is in memory, so its chunks need no journey through another thread.
+    return Array.from({ length: result.chunkCount }, (_, chunk) => result.getChunk(chunk).getRows()).flat();
   }
 
   /** For many rows, which DuckDB would take long to parse as SQL. Each text is cast to its column's type. */

@@ -1,14 +1,11 @@
 import * as fs from 'node:fs';
 import { promisify } from 'node:util';
 
-// A small table takes over a hundred of these calls, and those of `node:fs/promises` cost twice the CPU time.
+// A small table takes dozens of these calls, and those of `node:fs/promises` cost twice the CPU time.
 
 export const open = promisify(fs.open);
 const close = promisify(fs.close);
-export const fstat = promisify(fs.fstat);
 export const fsync = promisify(fs.fsync);
-export const stat = promisify(fs.stat);
-export const readFile = promisify(fs.readFile);
 export const writeFile = promisify(fs.writeFile);
 export const rename = promisify(fs.rename);
 export const rm = promisify(fs.rm);

@@ -1,10 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { chmod, link, lstat, mkdir, open as openHandle, readdir, realpath } from 'node:fs/promises';
+import { close } from 'node:fs';
+import { chmod, link, mkdir, open as openHandle } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { FerryError, ifAbsent, systemCodeOf, toFailure } from '../core/errors.ts';
+import { inLotsOf } from '../core/collections.ts';
+import { FerryError, rethrowTyped, systemCodeOf, toFailure } from '../core/errors.ts';
 import { fenced } from '../core/locks/fence.ts';
-import { fsync, open, rename, rm, stat, withDescriptor, writeFile } from './file-calls.ts';
+import { fsync, open, rename, rm, withDescriptor, writeFile } from './file-calls.ts';
 import { isLocal } from './location.ts';
+import { lookUp } from './look-up.ts';
+import { entriesAtOnce } from './lookups.ts';
 import { RenamingStorage } from './publish-by-rename.ts';
 import { allStaging, slotFolder, stagingFolder } from './slot.ts';
 import {
@@ -22,40 +26,20 @@ import {
 export const fileMode = 0o660;
 export const folderMode = 0o770;
 
-const statsAtOnce = 128;
-
 export class LocalStorage extends RenamingStorage implements Storage {
   async list(folder: string): Promise<Entry[]> {
-    const names = await readdir(folder).catch(rethrowTyped);
-    const entries: (Entry | undefined)[] = [];
-    for (names.sort(); entries.length < names.length;) {
-      const paths = names.slice(entries.length, entries.length + statsAtOnce).map((name) => join(folder, name));
-      const described = paths.map((path) =>
-        this.stat(path).then(
-          (entry) => entry ?? describeBroken(path),
-          () => describeBroken(path),
-        ),
-      );
-      entries.push(...(await Promise.all(described)));
+    try {
+      const listed = await lookUp('list', folder);
+      if ('entries' in listed) return listed.entries;
+      const slices = inLotsOf(entriesAtOnce, listed.names).map((names) => lookUp('describe', folder, names));
+      return (await Promise.all(slices)).flat();
+    } catch (error) {
+      return rethrowTyped(error);
     }
-    return entries.filter((entry) => entry !== undefined);
   }
 
-  async stat(location: string): Promise<Entry | undefined> {
-    try {
-      const stats = await stat(location, { bigint: true });
-      return {
-        name: basename(location),
-        kind: stats.isDirectory() ? 'folder' : 'file',
-        size: Number(stats.size),
-        modified: Number(stats.mtimeMs),
-        // A copy that keeps the old modification time cannot keep the change time.
-        revision: `${stats.size}-${stats.mtimeNs}-${stats.ctimeNs}`,
-        inode: String(stats.ino),
-      };
-    } catch (error) {
-      return ['ENOENT', 'ENOTDIR'].includes(systemCodeOf(error) ?? '') ? undefined : rethrowTyped(error);
-    }
+  stat(location: string): Promise<Entry | undefined> {
+    return lookUp('stat', location).catch(rethrowTyped);
   }
 
   async read(location: string, start: number): Promise<RangeReader> {
@@ -153,7 +137,8 @@ export function flush(path: string): Promise<void> {
   const busy = flushing.get(path);
   if (busy) return (busy.next ??= Promise.allSettled([busy.running]).then(() => flush(path)));
   const running = open(path, 'r')
-    .then((file) => withDescriptor(file, fsync))
+    // Nothing was written through it, so nobody need wait for it to close.
+    .then((file) => fsync(file).finally(() => close(file, () => {})))
     .finally(() => flushing.delete(path));
   flushing.set(path, { running });
   return running;
@@ -173,15 +158,6 @@ export function moveFenced(from: string, to: string): Promise<void> {
   return inFolder(dirname(to), () => rename(fenced(from), to));
 }
 
-/** A link that cannot be followed, or a name that is not UTF-8, is listed all the same, so that it fails alone. */
-async function describeBroken(path: string): Promise<Entry | undefined> {
-  const isMisspelt = path.includes('\uFFFD');
-  if (!isMisspelt && !(await lstat(path).catch(ifAbsent(undefined)).catch(rethrowTyped))) return undefined;
-  // Nothing but its name tells what a broken link once led to.
-  const isFolder = isMisspelt ? await isFolderByBytes(path) : !/.\.[a-z]\w*$/i.test(basename(path));
-  return { name: basename(path), kind: isFolder ? 'folder' : 'file', size: 0, modified: 0, revision: 'broken link' };
-}
-
 /** A link, unlike a rename, fails where its name is taken. A disk without links gets a look first, which is all that it allows. */
 async function renameUnlessTaken(from: string, to: string): Promise<void> {
   try {
@@ -195,28 +171,15 @@ async function renameUnlessTaken(from: string, to: string): Promise<void> {
   await rm(from, { force: true });
 }
 
-/** A name that is not UTF-8 can be reached only by its bytes. */
-async function isFolderByBytes(path: string): Promise<boolean> {
-  const folder = Buffer.from(`${dirname(path)}/`);
-  for (const name of await readdir(folder, 'buffer').catch(rethrowTyped)) {
-    if (String(name) !== basename(path)) continue;
-    if ((await stat(Buffer.concat([folder, name])).catch(() => undefined))?.isDirectory()) return true;
-  }
-  return false;
-}
-
 function shrank(location: string, size: number): FerryError {
   const message = `${location} ends at byte ${size}, sooner than it did when it was listed.`;
   return new FerryError('source-changed', message, 'Stop the job that writes it, then run the command again.');
 }
 
-function rethrowTyped(error: unknown): never {
-  const { code, message, remedy } = toFailure(error);
-  throw new FerryError(code, message, remedy, { cause: error });
-}
-
 /** The path with its links resolved, as far as it exists and can be entered. */
 export async function realLocation(location: string): Promise<string> {
   if (!isLocal(location)) return location;
-  return realpath(location).catch(async () => join(await realLocation(dirname(location)), basename(location)));
+  return lookUp('realPath', location).catch(async () =>
+    join(await realLocation(dirname(location)), basename(location)),
+  );
 }

@@ -21,7 +21,7 @@ export function parseLocation(location: string): ParsedLocation {
 }
 
 export function isLocal(location: string): boolean {
-  return parseLocation(location).scheme === 'local';
+  return location.startsWith('/') || parseLocation(location).scheme === 'local';
 }
 
 /** An object store has no real folders and cannot rename, and its files have no owners. */
@@ -77,5 +77,5 @@ export function hasSasToken(location: string): boolean {
 
 /** The default cluster's root keeps the two that make it remote. */
 function withoutLastSlashes(location: string): string {
-  return location.replace(/(?<!^hdfs:\/?)\/+$/, '');
+  return location.endsWith('/') ? location.replace(/(?<!^hdfs:\/?)\/+$/, '') : location;
 }

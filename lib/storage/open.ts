@@ -1,5 +1,5 @@
 import { localDisk } from './local.ts';
-import { parseLocation } from './location.ts';
+import { isLocal, parseLocation } from './location.ts';
 import { copyFile, type Storage, type StorageSettings } from './storage.ts';
 
 /** Shared, because each client looks for credentials anew and keeps its own connections. */
@@ -24,8 +24,8 @@ export function openStorage(settings: StorageSettings = {}): Storage {
   }
 
   const storage: Storage = {
-    list: async (folder) => (await at(folder)).list(folder),
-    stat: async (location) => (await at(location)).stat(location),
+    list: (folder) => (isLocal(folder) ? localDisk.list(folder) : at(folder).then((one) => one.list(folder))),
+    stat: (location) => (isLocal(location) ? localDisk.stat(location) : at(location).then((one) => one.stat(location))),
     read: async (location, start, end) => (await at(location)).read(location, start, end),
     write: async (location, chunks, options) => (await at(location)).write(location, chunks, options),
     remove: async (location) => (await at(location)).remove(location),

@@ -43,7 +43,7 @@ export interface Entry {
   revision: string;
   /** On a disk, where times may be too coarse to tell one file from another. */
   inode?: string;
-  /** Where a listing gives them at no cost, as HDFS's does. */
+  /** Where a listing gives them at no cost. A disk's gives the mode, and HDFS's both. */
   owner?: string;
   mode?: number;
 }

@@ -1,4 +1,5 @@
 import type { DuckDBValue } from '@duckdb/node-api';
+import { inLotsOf } from '../core/collections.ts';
 import type { Session } from '../sql/engine.ts';
 import type { PartProof } from './proof.ts';
 import { packWords } from '../transcode/digests/words.ts';
@@ -24,10 +25,8 @@ export function hashSql(type: string, value: string): string {
   return type === 'double' ? `hash(signbit(${value}), ${value})` : `hash(${value})`;
 }
 
-export function slicesOf(cells: Cell[], size = columnsPerQuery): Cell[][] {
-  return Array.from({ length: Math.ceil(cells.length / size) }, (_, slice) =>
-    cells.slice(slice * size, (slice + 1) * size),
-  );
+export function slicesOf(cells: Cell[]): Cell[][] {
+  return inLotsOf(columnsPerQuery, cells);
 }
 
 /** Each column's aggregates over a whole relation, as `select` spells them. */

@@ -1,8 +1,9 @@
 import type { DuckDBValue } from '@duckdb/node-api';
+import { inLotsOf } from '../core/collections.ts';
 import type { OutputColumn } from '../transcode/columns.ts';
 import type { Statistics } from '../transcode/digests/statistics.ts';
 import { parquetFiles, sqlName } from '../sql/quote.ts';
-import { type Cell, cellsOf, hashSql, slicesOf, wordOf } from './aggregates.ts';
+import { type Cell, cellsOf, hashSql, wordOf } from './aggregates.ts';
 import { boundOf, boundSql } from './statistics.ts';
 
 /** What DuckDB finds for one column in one group of rows. */
@@ -46,14 +47,16 @@ export function digestQueries(
   const cells = cellsOf(columns);
   if (cells.length <= mostColumnsSideBySide) {
     const columnsPerQuery = Math.max(fewColumns, Math.ceil(cells.length / mostQueries));
-    return slicesOf(cells, columnsPerQuery).map((slice) => sideBySide(scan, slice, wanted));
+    return inLotsOf(columnsPerQuery, cells).map((slice) =>
+      firstRows.length > 1 ? sideBySide(scan, slice, wanted) : asOneGroup(relation, slice, wanted),
+    );
   }
   return [...new Set(columns.map((column) => column.type))].flatMap((type) => {
     const ofType = cells
       .filter((cell) => columns[cell.index].type === type)
       // DuckDB finds a column by its position with a linear search, but by its name at once.
       .map((cell) => ({ ...cell, value: sqlName('part', names[cell.index]) }));
-    return slicesOf(ofType, columnsPerStack(cells.length)).map((slice) =>
+    return inLotsOf(columnsPerStack(cells.length), ofType).map((slice) =>
       stacked(scan, slice, type, wanted.withBounds),
     );
   });
@@ -79,17 +82,29 @@ function sideBySide(scan: Scan, cells: Cell[], { ofColumn, withBounds }: Wanted)
       ...(ofColumn(index) ? [`${value} AS v${index}`] : []),
     ]),
   );
-  return {
-    cells,
-    sql: `SELECT first_row, count(*), ${aggregates.flat().join(', ')} FROM ${hashes} GROUP BY first_row`,
-    read: (result) =>
-      result.flatMap(([firstRow, rows, ...found]) => {
-        let next = 0;
-        return cells.map((cell, slot) =>
-          foundDigest(cell, [firstRow, rows, ...found.slice(next, (next += aggregates[slot].length))]),
-        );
-      }),
-  };
+  const sql = `SELECT first_row, count(*), ${aggregates.flat().join(', ')} FROM ${hashes} GROUP BY first_row`;
+  return { cells, sql, read: readSideBySide(cells, aggregates) };
+}
+
+/** The same for a part of one group, whose query takes longer to plan than to run. */
+function asOneGroup(relation: string, cells: Cell[], { ofColumn, withBounds }: Wanted): DigestQuery {
+  const aggregates = cells.map(({ index, hash, value }) => [
+    digestSql(hash, 'file_row_number::UBIGINT'),
+    ...(ofColumn(index) ? statisticsSql(value, withBounds) : []),
+  ]);
+  const sql = `SELECT 0, count(*), ${aggregates.flat().join(', ')} FROM ${relation}`;
+  const read = readSideBySide(cells, aggregates);
+  return { cells, sql, read: (result) => read(result.filter(([, rows]) => Number(rows) > 0)) };
+}
+
+function readSideBySide(cells: Cell[], aggregates: string[][]): DigestQuery['read'] {
+  return (result) =>
+    result.flatMap(([firstRow, rows, ...found]) => {
+      let next = 0;
+      return cells.map((cell, slot) =>
+        foundDigest(cell, [firstRow, rows, ...found.slice(next, (next += aggregates[slot].length))]),
+      );
+    });
 }
 
 /** The quickest for each column: those of one type are stacked into one, and told apart by grouping. */
@@ -104,8 +119,8 @@ function stacked(scan: Scan, cells: Cell[], type: string, withBounds: boolean): 
   };
 }
 
-function digestSql(hash: string): string {
-  return `bit_xor(hash(xor(${hash}, place)))`;
+function digestSql(hash: string, place = 'place'): string {
+  return `bit_xor(hash(xor(${hash}, ${place})))`;
 }
 
 function statisticsSql(value: string, withBounds: boolean): string[] {

@@ -23,20 +23,23 @@ export type Statistic = 'minimum' | 'maximum' | 'null count';
 
 export async function readFooterStatistics(session: Session, path: string): Promise<FooterStatistics> {
   const chunks = await session.rows(
-    `SELECT row_group_num_rows::DOUBLE, column_id::INTEGER, stats_null_count::DOUBLE,
-       ${boundSql('stats_min_value')}, min_is_exact, ${boundSql('stats_max_value')}, max_is_exact
-     FROM parquet_metadata(${sqlPath(path)}) WHERE row_group_num_rows > 0 ORDER BY row_group_id, column_id`,
+    `SELECT row_group_id, column_id, row_group_num_rows, stats_null_count,
+       ${textSql('stats_min_value')}, min_is_exact, ${textSql('stats_max_value')}, max_is_exact
+     FROM parquet_metadata(${sqlPath(path)})`,
   );
+  // Having DuckDB sort, filter and cast them would double the cost of a small part's query.
+  chunks.sort((a, b) => Number(a[0]) - Number(b[0]) || Number(a[1]) - Number(b[1]));
   const groups: FooterStatistics = new Map();
   let group: StatedStatistics[] = [];
   let nextRow = 0;
-  for (const [rows, column, nulls, min, minIsExact, max, maxIsExact] of chunks) {
-    if (column === 0) {
+  for (const [, column, rows, nulls, min, minIsExact, max, maxIsExact] of chunks) {
+    if (!(Number(rows) > 0)) continue;
+    if (column === 0n) {
       groups.set(nextRow, (group = []));
       nextRow += Number(rows);
     }
     group.push({
-      nulls,
+      nulls: nulls === null ? null : Number(nulls),
       min: { value: boundOf(min), isExact: minIsExact },
       max: { value: boundOf(max), isExact: maxIsExact },
     } as StatedStatistics);
@@ -45,8 +48,12 @@ export async function readFooterStatistics(session: Session, path: string): Prom
 }
 
 /** DuckDB's client drops a byte order mark from the start of a text, so a bound comes after a character of ours. */
+function textSql(text: string): string {
+  return `'=' || ${text}`;
+}
+
 export function boundSql(value: string): string {
-  return `'=' || ${value}::VARCHAR`;
+  return textSql(`${value}::VARCHAR`);
 }
 
 export function boundOf(printed: DuckDBValue | undefined): string | null {

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { registry } from '../../lib/registry.ts';
-import { chooseRoute } from '../../lib/scan/choose-route.ts';
+import { routeChooser } from '../../lib/scan/choose-route.ts';
 
 const kinds = {
   base: { engine: 'base', kind: 'sas7bdat' },
@@ -25,7 +25,7 @@ function routing(what, { cas, bytes = 10, path = '/dw', sparkRefusal, ...setting
     settings,
     sparkRefusal,
   };
-  return chooseRoute({ registry, settings: { cas: cas && { largestTable: 1000 } } }, table);
+  return routeChooser(registry).then((choose) => choose(table, { cas: cas && { largestTable: 1000 } }));
 }
 
 it.each([

@@ -23,8 +23,8 @@ it('batches only the tables of one library and one route', () => {
   expect(groups(tables)).toEqual([['a', 'd'], ['b'], ['c']]);
 });
 
-it('ends a batch at 500 tables or at 128 MB', () => {
-  expect(sizes(many(1001, 0.01))).toEqual([500, 500, 1]);
+it('ends a batch at 1,000 tables or at 128 MB', () => {
+  expect(sizes(many(2001, 0.01))).toEqual([1000, 1000, 1]);
   expect(sizes(many(17, 8))).toEqual([16, 1]);
 });
 

@@ -8,6 +8,9 @@ export interface OpenDatabase {
   catalog: Catalog;
 }
 
+/** It is asked once the file is locked, and spares its listing. */
+export type KnownCatalog = () => Promise<Catalog | undefined>;
+
 export type Access = 'read' | 'write' | { newWithBlockBytes: number };
 
 /** The storage version of a new file is the oldest DuckDB that can open it. */
@@ -29,10 +32,16 @@ export async function attachFile(path: string, access: Access, scratch: string, 
   }
 }
 
-export async function openDatabase(path: string, access: Access, scratch: string, threads = 1): Promise<OpenDatabase> {
+export async function openDatabase(
+  path: string,
+  access: Access,
+  scratch: string,
+  threads = 1,
+  known?: KnownCatalog,
+): Promise<OpenDatabase> {
   const engine = await attachFile(path, access, scratch, threads);
   try {
-    return { engine, catalog: await engine.withSession((session) => Catalog.read(session)) };
+    return { engine, catalog: (await known?.()) ?? (await engine.withSession((session) => Catalog.read(session))) };
   } catch (error) {
     engine.close();
     throw error;

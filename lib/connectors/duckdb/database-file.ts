@@ -7,7 +7,16 @@ import type { TableToLoad } from '../../model/target.ts';
 import { usualBlockBytes } from '../../sql/blocks.ts';
 import type { Session } from '../../sql/engine.ts';
 import { folderMode, localDisk, realLocation } from '../../storage/local.ts';
-import { cannotOpen, closeDatabase, isLocked, logOf, type OpenDatabase, openDatabase, readFrom } from './attach.ts';
+import {
+  cannotOpen,
+  closeDatabase,
+  isLocked,
+  type KnownCatalog,
+  logOf,
+  type OpenDatabase,
+  openDatabase,
+  readFrom,
+} from './attach.ts';
 import { Catalog } from './catalog.ts';
 import { compactFile } from './compact.ts';
 import { peekAt } from './peek.ts';
@@ -81,6 +90,13 @@ export class DatabaseFile {
     });
   }
 
+  /** A view that this process has made is noted without the spelling that DuckDB gave its query. */
+  async listAgain(): Promise<Catalog> {
+    await this.close();
+    this.listed = undefined;
+    return this.catalog();
+  }
+
   /** The rows and columns of our copies, whoever has the file open. */
   shapes(): Promise<Shapes> {
     return this.askTogether('shapes', async ({ size, revision }) => {
@@ -111,10 +127,10 @@ export class DatabaseFile {
       const isOften = performance.now() < this.lastRewrite + idleMilliseconds;
       const isSmall = size <= (isOften ? mostOftenRewrittenBytes : mostRewrittenBytes);
       if (size > 0 && (this.database || hasLog || !isSmall)) return undefined;
-      this.listed = undefined;
+      const known = this.takeListed();
       const withCatalog = async (database: OpenDatabase) => ({ ...database, result: await work(database) });
       const { catalog, result } = await (size > 0
-        ? rewriteFile(this.path, this.scratch, withCatalog)
+        ? rewriteFile(this.path, this.scratch, withCatalog, known)
         : this.create(withCatalog));
       this.lastRewrite = performance.now();
       // A writer who came just now has left a log or still has one, and then the file is listed anew.
@@ -143,7 +159,8 @@ export class DatabaseFile {
     } finally {
       this.uses.delete(result);
       clearTimeout(this.idleTimer);
-      if (this.uses.size === 0) this.idleTimer = setTimeout(() => void this.close(), idleMilliseconds).unref();
+      if (this.uses.size === 0)
+        this.idleTimer = setTimeout(() => void this.rest().catch(() => {}), idleMilliseconds).unref();
     }
   }
 
@@ -171,7 +188,30 @@ export class DatabaseFile {
 
   /** Waits for the work that is under way. The next `use` opens the file again. */
   close(): Promise<void> {
-    return this.fileTurn(() => this.detach());
+    return this.fileTurn(async () => {
+      await this.detach();
+      // Where times are whole seconds, a user's change could hide behind ours for good.
+      const file = await this.look().catch(() => undefined);
+      if (!file?.hasFineTimes) this.listed = undefined;
+    });
+  }
+
+  /** Closes a file that is no longer in use. Listing thousands of views is slow, so its catalog is kept. */
+  private rest(): Promise<void> {
+    return this.fileTurn(async () => {
+      const catalog = this.database?.catalog;
+      await this.detach();
+      const { revision, hasLog, hasFineTimes } = await this.look();
+      if (catalog && !hasLog && hasFineTimes) this.listed = { catalog, revision };
+    });
+  }
+
+  /** The catalog for whoever is about to change the file, if it is still the file's once writers are kept out. */
+  private takeListed(): KnownCatalog {
+    const { listed } = this;
+    this.listed = undefined;
+    return async () =>
+      listed && !listed.goodUntil && listed.revision === (await this.look()).revision ? listed.catalog : undefined;
   }
 
   /** All who ask before the question has its turn get one answer, for which the file is looked at after they asked. */
@@ -198,14 +238,20 @@ export class DatabaseFile {
 
   private async look() {
     const [file, log] = await Promise.all([localDisk.stat(this.path), localDisk.stat(logOf(this.path))]);
-    return { size: file?.size ?? 0, hasLog: log !== undefined, revision: `${file?.revision} ${log?.revision}` };
+    return {
+      size: file?.size ?? 0,
+      hasLog: log !== undefined,
+      hasFineTimes: file !== undefined && file.modified % 1000 !== 0,
+      revision: `${file?.inode} ${file?.revision} ${log?.revision}`,
+    };
   }
 
   /** If it is a writer who holds the lock, `leaveToReaders` fails on it too. */
   private async attach(access: 'read' | 'write'): Promise<OpenDatabase> {
+    const known = this.takeListed();
     for (let takeovers = 0; ; takeovers++) {
       try {
-        return await openDatabase(this.path, access, this.scratch, availableParallelism());
+        return await openDatabase(this.path, access, this.scratch, availableParallelism(), known);
       } catch (error) {
         if (access === 'read' || !isLocked(error) || takeovers === mostTakeovers) throw error;
         await leaveToReaders(this.path, this.scratch);
@@ -217,7 +263,7 @@ export class DatabaseFile {
     await Promise.allSettled(this.uses);
     clearTimeout(this.idleTimer);
     const { database } = this;
-    this.database = this.listed = undefined;
+    if (database) this.database = this.listed = undefined;
     // If this fails, the log still holds every commit.
     if (database) await closeDatabase(database).catch(() => {});
     if (database && this.counted) this.counted.revision = (await this.look()).revision;

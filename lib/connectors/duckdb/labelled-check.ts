@@ -16,11 +16,11 @@ export async function recheckLabels(
 ): Promise<string | undefined> {
   const catalog = await file.catalog();
   const name = labelledName(table);
-  const found = catalog.find(name);
   const view = viewOf(catalog, table);
   if (!view) return undefined;
   if (isLabelledNameTaken(catalog, table)) return 'It has no labelled view, because something else has that name.';
-  if (found?.query !== digestOfQuery(await asPrinted(view.query(), scratch))) throw edited(name);
+  const found = catalog.find(name)?.query ?? (await file.listAgain()).find(name)?.query;
+  if (found !== digestOfQuery(await asPrinted(view.query(), scratch))) throw edited(name);
   for (const format of formatTablesOf(catalog, table))
     if (!(await hasItsSteps(file, format))) throw edited(format.name);
   return 'Its labelled view has the labels that the catalogs now give.';

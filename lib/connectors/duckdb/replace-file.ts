@@ -4,7 +4,15 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { fenced } from '../../core/locks/fence.ts';
 import { fileMode, flush, localDisk } from '../../storage/local.ts';
-import { attachFile, busy, closeDatabase, logOf, type OpenDatabase, openDatabase } from './attach.ts';
+import {
+  attachFile,
+  busy,
+  closeDatabase,
+  type KnownCatalog,
+  logOf,
+  type OpenDatabase,
+  openDatabase,
+} from './attach.ts';
 
 const chunkBytes = 4 * 2 ** 20;
 
@@ -41,13 +49,14 @@ export function rewriteFile<T>(
   path: string,
   scratch: string,
   work: (database: OpenDatabase) => Promise<T>,
+  known: KnownCatalog,
 ): Promise<T> {
   return keepingWritersOut(path, scratch, (old) =>
     withLocalFile(async (draft) => {
       // A writer has died since the caller looked. The next attempt takes its log in.
       if (await localDisk.stat(logOf(path))) throw busy(path);
       await writeFile(draft, contentOf(old));
-      const result = await edit(await openDatabase(draft, 'write', scratch), draft, work);
+      const result = await edit(await openDatabase(draft, 'write', scratch, 1, known), draft, work);
       await putInPlace(path, createReadStream(draft), likeFile(old));
       return result;
     }),

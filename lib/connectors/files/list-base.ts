@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import { lookAtEach } from '../../core/collections.ts';
 import type { FileKindName } from '../../formats/file-kinds.ts';
 import type { Context } from '../../model/context.ts';
 import { memberNameOf, roleFinder } from '../../model/table-files.ts';
@@ -65,7 +65,7 @@ async function tableFilesIn(
 ): Promise<TableFile[]> {
   const roleOf = roleFinder(storage, entries);
   const ordered = [true, false].flatMap((isUsual) => entries.filter(({ name }) => isTableFile(name) === isUsual));
-  const files = await pLimit(16).map(ordered, async (entry) => {
+  const files = await lookAtEach(ordered, async (entry) => {
     const location = joinLocation(folder, entry.name);
     if (onlyFiles && !onlyFiles.has(location)) return [];
     const { table: kind } = await roleOf(entry, location, (onlyFiles ?? namedFiles)?.has(location));

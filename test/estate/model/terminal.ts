@@ -15,13 +15,16 @@ vi.mock('../../../cli/client/follow.ts', async (original) => ({
 globalThis.runHere = runHere;
 
 /** The share has a file system without change times, as FAT and some SMB servers are. */
-vi.mock('../../../lib/storage/file-calls.ts', async (original) => {
-  const calls = await original();
-  const stat = async (path, options) => {
-    const stats = await calls.stat(path, options);
-    return path.includes('/share/') ? Object.assign(stats, { ctimeNs: stats.mtimeNs }) : stats;
+vi.mock('../../../lib/storage/look-up.ts', async (original) => {
+  const real = await original();
+  const lookUp = async (name, path, ...rest) => {
+    const found = await real.lookUp(name, path, ...rest);
+    if (!`${path}/`.includes('/share/') || !found) return found;
+    for (const entry of { stat: [found], list: found.entries, describe: found }[name] ?? [])
+      entry.revision = entry.revision.replace(/-(\d+)-\d+$/, '-$1-$1');
+    return found;
   };
-  return { ...calls, stat };
+  return { ...real, lookUp };
 });
 
 /** Gives a command to the real command line, in this process. */
