@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 
 /** A short name for plain data, equal whenever the data is. */
 export function digestOf(data: unknown): string {
@@ -8,8 +7,24 @@ export function digestOf(data: unknown): string {
 
 /** Whether two values would be stored alike, whatever the order of their keys. */
 export function isSameData(one: unknown, other: unknown): boolean {
-  const [first, second] = [JSON.stringify([one]), JSON.stringify([other])];
-  return first === second || isDeepStrictEqual(JSON.parse(first), JSON.parse(second));
+  if (one === other) return true;
+  if (!isPlain(one) || !isPlain(other) || Array.isArray(one) !== Array.isArray(other))
+    return JSON.stringify([one]) === JSON.stringify([other]);
+  if (Array.isArray(one) && Array.isArray(other))
+    return one.length === other.length && one.every((item, at) => isSameData(item, other[at]));
+  const keysOf = (fields: Fields) => Object.keys(fields).filter((key) => fields[key] !== undefined);
+  const keys = keysOf(one);
+  return (
+    keys.length === keysOf(other).length &&
+    keys.every((key) => Object.hasOwn(other, key) && other[key] !== undefined && isSameData(one[key], other[key]))
+  );
+}
+
+type Fields = Record<string, unknown>;
+
+/** It is compared piece by piece, since a record of many parts takes megabytes as text. */
+function isPlain(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !('toJSON' in value && typeof value.toJSON === 'function');
 }
 
 /** Gives one result for all arguments that are equal as plain data. */

@@ -1,7 +1,9 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import * as z from 'zod';
 import { statePath } from '../../lib/output/folder.ts';
+import { RecordKind } from '../../lib/output/records.ts';
 import { readRequest } from '../../lib/output/request.ts';
 import { localDisk } from '../../lib/storage/local.ts';
 import { sasferry } from '../support/cli-here.ts';
@@ -56,4 +58,23 @@ it('does not take a folder of manifests that cannot be listed for an empty one',
     code: 1,
     stderr: expect.stringContaining(join(out, '.sasferry')),
   });
+});
+
+it('parses a record again unless its file has been at rest and is still the same', async () => {
+  const [kind, path] = [new RecordKind(z.object({ rows: z.number() })), join(scratchFolder(), 'one.json')];
+  await kind.write(path, { rows: 1 });
+  const fresh = await kind.readAgain(path);
+  expect(await kind.readAgain(path, fresh)).not.toBe(fresh);
+
+  const later = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
+  onTestFinished(() => later.mockRestore());
+  const first = await kind.readAgain(path);
+  expect(await kind.readAgain(path, first)).toBe(first);
+  await kind.write(path, { rows: 2 });
+  const second = await kind.readAgain(path, first);
+  expect(second).toEqual({ rows: 2 });
+  writeFileSync(path, '{');
+  await expect(kind.readAgain(path, second)).rejects.toMatchObject({ code: 'record-damaged' });
+  rmSync(path);
+  expect(await kind.readAgain(path, second)).toBeUndefined();
 });

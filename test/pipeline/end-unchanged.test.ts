@@ -37,3 +37,12 @@ it('is not green if a table that it found unchanged changes while others move', 
   const { report } = await migrate({ beforePart: () => sas7bdatFile(fileOf('late'), other) });
   expect([report.light, ...report.tables.map(({ standing }) => standing)]).toEqual(['amber', 'current', 'waiting']);
 });
+
+it("keeps no stale list of DuckDB's views from one run to the next", async () => {
+  const { migrate, fileOf, database } = await migrated('kept', 'taken');
+  await migrate();
+  await queryDuckDb('DROP VIEW dw.taken; CREATE TABLE dw.taken AS SELECT 7 AS mine', database);
+  await sas7bdatFile(fileOf('kept'), other);
+  expect((await migrate()).outcomes).toEqual({ kept: 'verified', taken: 'target-refused' });
+  expect(await queryDuckDb('FROM dw.taken', database)).toEqual([[7]]);
+});
