@@ -43,8 +43,6 @@ const mismatches = new RecordKind(
   }),
 );
 
-const recordsKeptMs = 60_000;
-
 type RunPlace = Pick<RunRef, 'home' | 'id'>;
 
 /** How a node's files differed from the controller's in this run, if they did. */
@@ -73,7 +71,6 @@ export class ActiveRun {
   /** Why the results of some tables could not be written, as on a full disk. */
   readonly unrecorded = new Map<string, Failure>();
   private readonly batches = new Map<number, Promise<TableBatch>>();
-  private forgetting: NodeJS.Timeout | undefined;
   private publisher: { stop(): void } | undefined;
 
   constructor(
@@ -126,8 +123,6 @@ export class ActiveRun {
     const overview = { decided, ended, others, notices, groups: groups.map((tables) => tables.map(subjectOf)) };
     await overviews.write(this.file('overview.json'), overview);
     this.follow({ ...overview, records });
-    // A long run must not hold every record in memory.
-    this.forgetting = setTimeout(() => delete this.overview?.records, recordsKeptMs).unref();
     for (const result of ended) this.onResult(result);
   }
 
@@ -159,7 +154,6 @@ export class ActiveRun {
 
   async close(): Promise<void> {
     this.publisher?.stop();
-    clearTimeout(this.forgetting);
     await this.run.target?.close();
   }
 

@@ -1,5 +1,5 @@
 import { Context } from '@temporalio/activity';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { errorCodes, type Failure, toFailure } from '../lib/core/errors.ts';
 import { checkFence } from '../lib/core/locks/fence.ts';
 import { partSourceOf } from '../lib/model/part-source.ts';
@@ -37,13 +37,14 @@ type Take = (entry: Entry, step: NextStep) => unknown;
 
 export type StepOf<Next extends NextStep['next']> = NextStep & { next: Next };
 
-const tablesAtOnce = 8;
+/** The lookups of many tables travel together, but a server is asked about few at a time. */
+const tablesAtOnce = { direct: 32, byServer: 8 };
 
 /** The tables of one table workflow, each of which fails alone. */
 export class TableBatch {
   readonly run: Run;
   private readonly steps = new Map<number, Promise<NextStep>>();
-  private readonly planning = pLimit(tablesAtOnce);
+  private readonly planning: LimitFunction;
 
   constructor(
     readonly active: ActiveRun,
@@ -51,6 +52,8 @@ export class TableBatch {
     readonly entries: Entry[],
   ) {
     this.run = active.run;
+    const isDirect = entries.every(({ table }) => table.route === 'direct');
+    this.planning = pLimit(isDirect ? tablesAtOnce.direct : tablesAtOnce.byServer);
   }
 
   get isDone(): boolean {
@@ -59,7 +62,7 @@ export class TableBatch {
 
   /** Takes the next step of each table that has not ended, and is not waiting to be tried again. */
   each(take: Take): Promise<void> {
-    return this.takeSteps(tablesAtOnce, take);
+    return this.takeSteps(this.planning.concurrency, take);
   }
 
   /** For steps that mostly wait for other nodes. */

@@ -11,7 +11,7 @@ export function isSameData(one: unknown, other: unknown): boolean {
   if (!isPlain(one) || !isPlain(other) || Array.isArray(one) !== Array.isArray(other))
     return JSON.stringify([one]) === JSON.stringify([other]);
   if (Array.isArray(one) && Array.isArray(other))
-    return one.length === other.length && one.every((item, at) => isSameData(item, other[at]));
+    return one.length === other.length && one.findIndex((item, at) => !isSameData(item, other[at])) < 0;
   const keysOf = (fields: Fields) => Object.keys(fields).filter((key) => fields[key] !== undefined);
   const keys = keysOf(one);
   return (

@@ -20,7 +20,7 @@ export function cachingLargeFiles<T>(parse: (path: string, text?: string) => T):
     clearTimeout(cache.get(path)?.expiry);
     cache.delete(path);
   };
-  return async (path) => {
+  const read = async (path: string) => {
     const before = cache.get(path);
     const { revision, text } = (await lookUp('read', path, before?.revision).catch(rethrowTyped)) ?? {};
     const cached = [cache.get(path), before].find((one) => one && one.revision === revision);
@@ -33,5 +33,18 @@ export function cachingLargeFiles<T>(parse: (path: string, text?: string) => T):
     if (revision && text && text.length >= smallestCached)
       cache.set(path, { revision, value, expiry: setTimeout(forget, idleMs, path).unref() });
     return value;
+  };
+  const firstReadings = new Map<string, Promise<unknown>>();
+  return (path) => {
+    if (cache.has(path)) return read(path);
+    // Those who come together for a large file must not each be sent its text.
+    const first = firstReadings.get(path);
+    if (first) return first.then(() => read(path));
+    const reading = read(path);
+    firstReadings.set(
+      path,
+      Promise.allSettled([reading]).then(() => firstReadings.delete(path)),
+    );
+    return reading;
   };
 }

@@ -17,6 +17,9 @@ export type NamedPart = Pick<PartFile, 'name' | 'sha256'> & Partial<PartFile>;
 
 export const partNamePattern = /^part-\d{5,}(-[\da-f]{12})?\.parquet$/;
 
+/** After an output has been copied, a look at many tables reads all their parts, and must not swamp the storage. */
+const hashTurn = pLimit(16);
+
 /** A name changes with its part's content, so a query that straddles a replacement fails rather than mixes versions. */
 export function partName(index: number, count: number, sha256: string): string {
   const digits = Math.max(5, String(count - 1).length);
@@ -67,7 +70,7 @@ export async function checkPartFiles<Part extends PartFile>(
   const touched = [...parts.entries()].filter(([at, part]) => found[at] && revisionOf(part) !== part.revision);
   if (touched.length > 0)
     await pLimit(4).map(touched, async ([at, part]) => {
-      const isRight = (await hashFile(storage, joinLocation(folder, part.name))) === part.sha256;
+      const isRight = (await hashTurn(hashFile, storage, joinLocation(folder, part.name))) === part.sha256;
       found[at] = isRight ? { ...part, revision: revisionOf(part) } : undefined;
     });
   for (const { name } of parts) entries.delete(name);

@@ -19,9 +19,11 @@ import { refuseIdleGlobs, refuseUselessSubsetting } from './subsetting.ts';
 export interface Selection extends Pick<Inventory, 'others' | 'notices'>, Partial<Pick<Inventory, 'leftBehind'>> {
   tables: Table[];
   decided: TableResult[];
-  /** As they were read for it, so that a look soon after need not parse them again. */
+  /** As they were read for it, so that a look soon after need not parse them again. It is emptied after a minute. */
   records?: Records;
 }
+
+const recordsKeptMs = 60_000;
 
 /** Gives a further reason for a run to pass a table by. */
 export type Narrowing = (table: Table) => string | undefined;
@@ -95,7 +97,13 @@ export async function scanSources(
   for (const { library, reason, error } of unseen.filter((one) => mayChooseFrom(settings, one.library)))
     selection.decided.push(failedResult({ ...wholeLibrary(library), reason }, error));
   selection.notices.push(...notices);
+  setTimeout(letGo, recordsKeptMs, new WeakRef(records)).unref();
   return { selection, inventory };
+}
+
+/** A long run must not hold every record in memory. */
+function letGo(records: WeakRef<Records>): void {
+  records.deref()?.clear();
 }
 
 /** `--replace` with `--tables` is a person's word that a restored table is to follow its source again. */

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { setImmediate, setTimeout } from 'node:timers';
 import { Worker } from 'node:worker_threads';
-import type { Answers, Lookups, Question } from './lookups.ts';
+import { type Answers, type Lookups, type Question, weightOf } from './lookups.ts';
 
 // Node hands each call on a file to a thread by itself, which costs the main thread several times what the call takes.
 // So the lookups that are asked for together go to a thread of ours together.
@@ -18,17 +18,15 @@ interface Thread {
 }
 
 const script = createRequire(import.meta.url).resolve('#lookup-thread');
-/** A lot is to take about this long, so that it is large on a local disk, and threads share the waits for a file server. */
-const lotMs = 2;
-const mostInLot = 32;
+/** Lots are small while lookups are slow, so that threads share the waits for a file server. */
+const filesInLot = { quick: 32, slow: 4 };
 const mostThreads = 8;
-/** Another thread starts once a lot has kept others waiting this long, or lots are small because lookups are slow. */
+/** Another thread starts where lookups are slow, or a lot has kept others waiting this long. */
 const patienceMs = 200;
-const slowLot = 4;
 
 const threads = new Set<Thread>();
 const waiting: Asked[] = [];
-let lotSize = mostInLot;
+let areLookupsSlow = false;
 let isWatching = false;
 
 /** Fails as the call in `node:fs` would. */
@@ -49,18 +47,24 @@ function dispatch(): void {
   prepareLookups();
   for (const thread of threads) {
     if (thread.lot || waiting.length === 0) continue;
-    thread.lot = waiting.splice(0, lotSize);
+    thread.lot = takeLot();
     thread.worker.ref();
     thread.worker.postMessage(thread.lot.map(({ question }) => question));
   }
   if (waiting.length > 0 && threads.size < mostThreads && !isWatching) watchForDelay();
 }
 
+function takeLot(): Asked[] {
+  let room = areLookupsSlow ? filesInLot.slow : filesInLot.quick;
+  const last = waiting.findIndex(({ question }) => (room -= weightOf(question)) <= 0);
+  return waiting.splice(0, last < 0 ? waiting.length : last + 1);
+}
+
 function watchForDelay(): void {
   const [first] = waiting;
   const decide = () => {
     isWatching = false;
-    if (waiting[0] === first || (waiting.length > 0 && lotSize <= slowLot)) startThread();
+    if (waiting[0] === first || (waiting.length > 0 && areLookupsSlow)) startThread();
     dispatch();
   };
   isWatching = true;
@@ -81,11 +85,9 @@ function startThread(): void {
   threads.add(thread);
 }
 
-function receive(thread: Thread, { values, errors, tookMs }: Answers): void {
+function receive(thread: Thread, { values, errors, areSlow }: Answers): void {
   const { lot = [] } = thread;
-  const fitting = Math.ceil((lot.length * lotMs) / tookMs);
-  // One lookup that was slow by chance must not shrink the lots at once.
-  lotSize = Math.min(mostInLot, Math.max(fitting, Math.ceil(lotSize / 2)));
+  areLookupsSlow = areSlow;
   thread.lot = undefined;
   dispatch();
   if (!thread.lot) thread.worker.unref();

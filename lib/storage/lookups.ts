@@ -1,5 +1,6 @@
 import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { sumOf } from '../core/collections.ts';
 import { ifAbsent, systemCodeOf } from '../core/errors.ts';
 import type { Entry } from './storage.ts';
 
@@ -117,19 +118,32 @@ export interface Answers {
   values: unknown[];
   /** By the question's place. An error loses its code on the way between threads. */
   errors: Record<number, Pick<NodeJS.ErrnoException, 'message' | 'code' | 'syscall'> | undefined>;
-  tookMs: number;
+  /** Most of them had to wait, as for a file server. A thread that loses its core is held up in only one. */
+  areSlow: boolean;
+}
+
+const slowMs = 0.15;
+const fewestSlow = 4;
+
+/** How many files a question is about. */
+export function weightOf([name, , names]: Question): number {
+  return name === 'describe' && Array.isArray(names) ? names.length : 1;
 }
 
 export function answer(questions: Question[]): Answers {
-  const [started, errors]: [number, Answers['errors']] = [performance.now(), {}];
-  const values = questions.map(([name, ...args], at) => {
+  const errors: Answers['errors'] = {};
+  let slow = 0;
+  const values = questions.map((question, at) => {
+    const [[name, ...args], started] = [question, performance.now()];
     try {
       return (lookups[name] as (...given: unknown[]) => unknown)(...args);
     } catch (error) {
       const { message, code, syscall } = error as NodeJS.ErrnoException;
       errors[at] = { message, code, syscall };
       return undefined;
+    } finally {
+      if (performance.now() - started > slowMs * weightOf(question)) slow += weightOf(question);
     }
   });
-  return { values, errors, tookMs: performance.now() - started };
+  return { values, errors, areSlow: slow >= fewestSlow && slow > sumOf(questions, weightOf) / 2 };
 }

@@ -36,8 +36,8 @@ export interface CatalogEntry extends Pick<TableName, 'version'> {
 
 /** The file's tables and views. Listing them takes time in proportion to their number, so it is done once. */
 export class Catalog {
-  /** Our comments that told of a condition when the file was listed. */
-  readonly conditions: { name: string; isView: boolean; comment: string }[] = [];
+  /** Our comments that told of a condition when the file was listed, of the entries that have not changed since. */
+  readonly conditions = new Map<string, { name: string; isView: boolean; comment: string }>();
   private readonly entries = new Map<string, CatalogEntry>();
   /** The names of our formats' tables, by their keys. */
   private readonly formatTables = new Map<string, TableName>();
@@ -54,12 +54,6 @@ export class Catalog {
     const catalog = new Catalog();
     for (const [schema, name, comment, sql] of rows) {
       const mark = ourMark.exec(String(comment));
-      if (mark && String(comment).includes(conditionOpening))
-        catalog.conditions.push({
-          name: sqlName(catalogName, String(schema), String(name)),
-          isView: sql !== null,
-          comment: String(comment),
-        });
       catalog.set(String(schema), String(name), {
         kind: sql === null ? 'table' : 'view',
         ours: mark !== null,
@@ -68,6 +62,12 @@ export class Catalog {
         formats: sql === null ? undefined : formatTablesIn(String(sql)),
         family: isFamilyVersion(mark?.[1]) ? familyInQuery(String(sql), mark?.[1]) : undefined,
       });
+      if (mark && String(comment).includes(conditionOpening))
+        catalog.conditions.set(keyOf(String(schema), String(name)), {
+          name: sqlName(catalogName, String(schema), String(name)),
+          isView: sql !== null,
+          comment: String(comment),
+        });
     }
     return catalog;
   }
@@ -112,6 +112,7 @@ export class Catalog {
     if (schema === formatsLibrary && isFormatVersion(entry?.version))
       this.formatTables.set(key, { library: schema, table });
     else this.formatTables.delete(key);
+    this.conditions.delete(key);
     this.published.delete(key);
     this.families.delete(key);
     if (entry?.ours && schema !== estateSchema && !isFormatVersion(entry.version) && !isLabelledVersion(entry.version))

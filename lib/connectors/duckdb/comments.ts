@@ -26,7 +26,7 @@ const conditionInComment = new RegExp(
 
 /** Earlier releases wrote a condition into the comment as it was given. */
 export function statementsToMask({ conditions }: Catalog): string[] {
-  return conditions.flatMap(({ name, isView, comment }) => {
+  return [...conditions.values()].flatMap(({ name, isView, comment }) => {
     const masked = comment.replace(conditionInComment, (condition) => maskLiterals(condition));
     return masked === comment ? [] : `COMMENT ON ${isView ? 'VIEW' : 'TABLE'} ${name} IS ${commentSql(masked)}`;
   });

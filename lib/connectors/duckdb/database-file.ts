@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, open } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { dirname } from 'node:path';
 import pLimit from 'p-limit';
@@ -20,11 +20,20 @@ import {
 import { Catalog } from './catalog.ts';
 import { compactFile } from './compact.ts';
 import { peekAt } from './peek.ts';
-import { createFile, leaveToReaders, rewriteFile } from './replace-file.ts';
+import { createFile, leaveToReaders, markOfContent, type Replaced, rewriteFile } from './replace-file.ts';
 import { readShapes, shapeKey, type Shapes } from './shapes.ts';
 
 type Work<T> = (database: OpenDatabase) => Promise<T>;
-type WithFile<T> = (file: { size: number; hasLog: boolean; revision: string }) => Promise<T>;
+type WithFile<T> = (file: { size: number; hasLog: boolean; revision: string; hasFineTimes: boolean }) => Promise<T>;
+
+/** Thousands of views are slow to list, so a listing serves for as long as the file has the same revision. */
+interface Listing {
+  catalog: Catalog;
+  revision: string;
+  /** No change can hide behind that revision, as one could where times are whole seconds. So it outlasts the run. */
+  isSure?: boolean;
+  goodUntil?: number;
+}
 
 /** While we have the file open for writing, nobody else can open it. */
 const idleMilliseconds = 3000;
@@ -51,7 +60,8 @@ export class DatabaseFile {
   private readonly lastChanges = new Map<string, Promise<unknown>>();
   private readonly questions = new Map<string, Promise<unknown>>();
   private database: (OpenDatabase & { access: 'read' | 'write' }) | undefined;
-  private listed: { catalog: Catalog; revision: string; goodUntil?: number } | undefined;
+  private listed: Listing | undefined;
+  private isToBeOpened = false;
   /** They are counted again only once someone else may have changed the file. */
   private counted: { shapes: Shapes; revision?: string } | undefined;
   private lastRewrite = -Infinity;
@@ -72,14 +82,14 @@ export class DatabaseFile {
 
   /** What the file holds, whoever has it open. */
   catalog(): Promise<Catalog> {
-    return this.askTogether('catalog', async ({ size, revision }) => {
+    return this.askTogether('catalog', async ({ size, revision, hasFineTimes }) => {
       if (size === 0) return new Catalog();
       if (this.database) return this.database.catalog;
       const { listed } = this;
       const started = performance.now();
       if (listed && (listed.revision === revision || started < (listed.goodUntil ?? 0))) return listed.catalog;
       try {
-        this.listed = { revision, catalog: await readFrom(this.path, this.scratch, readCatalog) };
+        this.listed = { revision, isSure: hasFineTimes, catalog: await readFrom(this.path, this.scratch, readCatalog) };
       } catch (error) {
         if (!isLocked(error)) throw error;
         const catalog = await peekAt(this.path, this.scratch, readCatalog);
@@ -88,13 +98,6 @@ export class DatabaseFile {
       }
       return this.listed.catalog;
     });
-  }
-
-  /** A view that this process has made is noted without the spelling that DuckDB gave its query. */
-  async listAgain(): Promise<Catalog> {
-    await this.close();
-    this.listed = undefined;
-    return this.catalog();
   }
 
   /** The rows and columns of our copies, whoever has the file open. */
@@ -129,13 +132,15 @@ export class DatabaseFile {
       if (size > 0 && (this.database || hasLog || !isSmall)) return undefined;
       const known = this.takeListed();
       const withCatalog = async (database: OpenDatabase) => ({ ...database, result: await work(database) });
-      const { catalog, result } = await (size > 0
-        ? rewriteFile(this.path, this.scratch, withCatalog, known)
-        : this.create(withCatalog));
+      const {
+        result: { catalog, result },
+        written,
+      } = await (size > 0 ? rewriteFile(this.path, this.scratch, withCatalog, known) : this.create(withCatalog));
       this.lastRewrite = performance.now();
-      // A writer who came just now has left a log or still has one, and then the file is listed anew.
-      const { revision, hasLog: isWritten } = await this.look();
-      if (!isWritten) this.listed = { catalog, revision };
+      // If a writer has come just now, the file is listed anew.
+      const now = await this.look();
+      if (!now.hasLog && now.content === written)
+        this.listed = { catalog, revision: now.revision, isSure: now.hasFineTimes };
       return { result };
     });
     return rewritten ? rewritten.result : this.use('write', work);
@@ -159,8 +164,7 @@ export class DatabaseFile {
     } finally {
       this.uses.delete(result);
       clearTimeout(this.idleTimer);
-      if (this.uses.size === 0)
-        this.idleTimer = setTimeout(() => void this.rest().catch(() => {}), idleMilliseconds).unref();
+      if (this.uses.size === 0) this.idleTimer = setTimeout(() => void this.close(), idleMilliseconds).unref();
     }
   }
 
@@ -190,19 +194,16 @@ export class DatabaseFile {
   close(): Promise<void> {
     return this.fileTurn(async () => {
       await this.detach();
-      // Where times are whole seconds, a user's change could hide behind ours for good.
-      const file = await this.look().catch(() => undefined);
-      if (!file?.hasFineTimes) this.listed = undefined;
+      this.isToBeOpened = true;
+      if (!this.listed?.isSure) this.listed = undefined;
     });
   }
 
-  /** Closes a file that is no longer in use. Listing thousands of views is slow, so its catalog is kept. */
-  private rest(): Promise<void> {
+  /** The same, for when our catalog may not be the file's. */
+  startAfresh(): Promise<void> {
     return this.fileTurn(async () => {
-      const catalog = this.database?.catalog;
       await this.detach();
-      const { revision, hasLog, hasFineTimes } = await this.look();
-      if (catalog && !hasLog && hasFineTimes) this.listed = { catalog, revision };
+      this.listed = undefined;
     });
   }
 
@@ -211,7 +212,7 @@ export class DatabaseFile {
     const { listed } = this;
     this.listed = undefined;
     return async () =>
-      listed && !listed.goodUntil && listed.revision === (await this.look()).revision ? listed.catalog : undefined;
+      listed?.isSure && listed.revision === (await this.look()).revision ? listed.catalog : undefined;
   }
 
   /** All who ask before the question has its turn get one answer, for which the file is looked at after they asked. */
@@ -224,6 +225,13 @@ export class DatabaseFile {
   private withFile<T>(use: WithFile<T>, onTurn?: () => void): Promise<T> {
     return this.fileTurn(async () => {
       onTurn?.();
+      // NFS may answer `stat` from its cache until a file is opened. We hold no lock now, so closing it loses none.
+      if (this.isToBeOpened && this.listed && !this.database)
+        await open(this.path).then(
+          (handle) => handle.close(),
+          () => (this.listed = undefined),
+        );
+      this.isToBeOpened = false;
       const file = await this.look();
       if (file.size === 0) await this.detach();
       return use(file).catch((error: unknown) => {
@@ -232,7 +240,7 @@ export class DatabaseFile {
     });
   }
 
-  private create<T>(work: Work<T>): Promise<T> {
+  private create<T>(work: Work<T>): Promise<Replaced<T>> {
     return createFile(this.path, this.scratch, this.blockBytes, work);
   }
 
@@ -241,6 +249,7 @@ export class DatabaseFile {
     return {
       size: file?.size ?? 0,
       hasLog: log !== undefined,
+      content: file && markOfContent(file),
       hasFineTimes: file !== undefined && file.modified % 1000 !== 0,
       revision: `${file?.inode} ${file?.revision} ${log?.revision}`,
     };

@@ -82,7 +82,7 @@ async function dropEntry(session: Session, catalog: Catalog, change: Change): Pr
 }
 
 async function createEntry(session: Session, table: TableToLoad, access: PartAccess): Promise<void> {
-  const isCopy = table.load === 'copy';
-  await (isCopy ? createCopy : createView)(session, table, access);
-  await session.run(commentStatements(table, isCopy ? 'table' : 'view').join(';\n'));
+  if (table.load !== 'copy') return createView(session, table, access);
+  await createCopy(session, table, access);
+  await session.run(commentStatements(table, 'table').join(';\n'));
 }

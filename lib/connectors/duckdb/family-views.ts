@@ -41,7 +41,7 @@ export class DuckDbFamilyViews implements FamilyViews {
           catalog.record(plainNameOf(family), entry);
         } catch (error) {
           // After a cut-off commit our catalog may be wrong.
-          void file.close();
+          void file.startAfresh();
           throw notMade(family, error);
         }
       });

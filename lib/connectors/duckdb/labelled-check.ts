@@ -19,7 +19,9 @@ export async function recheckLabels(
   const view = viewOf(catalog, table);
   if (!view) return undefined;
   if (isLabelledNameTaken(catalog, table)) return 'It has no labelled view, because something else has that name.';
-  const found = catalog.find(name)?.query ?? (await file.listAgain()).find(name)?.query;
+  // A view that this process has made is noted without the spelling that DuckDB gave its query.
+  if (!catalog.find(name)?.query) await file.startAfresh();
+  const found = (await file.catalog()).find(name)?.query;
   if (found !== digestOfQuery(await asPrinted(view.query(), scratch))) throw edited(name);
   for (const format of formatTablesOf(catalog, table))
     if (!(await hasItsSteps(file, format))) throw edited(format.name);

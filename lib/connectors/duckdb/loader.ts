@@ -107,6 +107,7 @@ export class Loader {
     if (masking.length > 0) {
       await localDisk.write(this.reminder, []);
       await file.edit(({ engine }) => engine.withSession((session) => session.run(masking.join(';\n'))));
+      await file.startAfresh();
     }
     if (!(await this.hasToForget())) return;
     await file.compact();
@@ -229,7 +230,7 @@ export class Loader {
     } catch (error) {
       if (error instanceof FerryError) throw error;
       // After a full disk DuckDB refuses all work, and after a cut-off commit our catalog may be wrong: start afresh.
-      void file.close();
+      void file.startAfresh();
       signal?.throwIfAborted();
       const doing = `change ${name.library}.${name.table} in ${this.place}`;
       const message = `DuckDB could not ${doing} (${errorKind(error)}). The change was undone.`;

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { fenced } from '../../core/locks/fence.ts';
 import { fileMode, flush, localDisk } from '../../storage/local.ts';
+import { type Entry, statFile } from '../../storage/storage.ts';
 import {
   attachFile,
   busy,
@@ -15,6 +16,17 @@ import {
 } from './attach.ts';
 
 const chunkBytes = 4 * 2 ** 20;
+
+export interface Replaced<T> {
+  result: T;
+  /** By `markOfContent`, before anyone else could open the new file. */
+  written: string;
+}
+
+/** Unlike a revision, it outlasts a rename. */
+export function markOfContent({ inode, size, modified }: Entry): string {
+  return `${inode} ${size} ${modified}`;
+}
 
 /** The output folder may be on NFS, where DuckDB does not write safely. */
 export async function withLocalFile<T>(use: (path: string) => Promise<T>): Promise<T> {
@@ -32,15 +44,15 @@ export function createFile<T>(
   scratch: string,
   blockBytes: number,
   work: (database: OpenDatabase) => Promise<T>,
-): Promise<T> {
+): Promise<Replaced<T>> {
   return withLocalFile(async (draft) => {
     const result = await edit(await openDatabase(draft, { newWithBlockBytes: blockBytes }, scratch), draft, work);
-    await putInPlace(path, createReadStream(draft), async () => {
+    const written = await putInPlace(path, createReadStream(draft), async () => {
       if ((await localDisk.stat(path))?.size) throw busy(path);
       // The log of a file that was lost would be replayed into the new one.
       await localDisk.remove(logOf(path));
     });
-    return result;
+    return { result, written };
   });
 }
 
@@ -50,22 +62,21 @@ export function rewriteFile<T>(
   scratch: string,
   work: (database: OpenDatabase) => Promise<T>,
   known: KnownCatalog,
-): Promise<T> {
+): Promise<Replaced<T>> {
   return keepingWritersOut(path, scratch, (old) =>
     withLocalFile(async (draft) => {
       // A writer has died since the caller looked. The next attempt takes its log in.
       if (await localDisk.stat(logOf(path))) throw busy(path);
       await writeFile(draft, contentOf(old));
       const result = await edit(await openDatabase(draft, 'write', scratch, 1, known), draft, work);
-      await putInPlace(path, createReadStream(draft), likeFile(old));
-      return result;
+      return { result, written: await putInPlace(path, createReadStream(draft), likeFile(old)) };
     }),
   );
 }
 
 /** Leaves the file to those who are reading it, and puts the same bytes in its place, which its log still fits. */
-export function leaveToReaders(path: string, scratch: string): Promise<void> {
-  return keepingWritersOut(path, scratch, (old) => putInPlace(path, contentOf(old), likeFile(old)));
+export async function leaveToReaders(path: string, scratch: string): Promise<void> {
+  await keepingWritersOut(path, scratch, (old) => putInPlace(path, contentOf(old), likeFile(old)));
 }
 
 /** A process loses its lock on a file once it closes any handle on it, so all reading goes through one that stays open. */
@@ -108,7 +119,7 @@ async function putInPlace(
   path: string,
   content: AsyncIterable<Buffer>,
   beforeRename: (file: FileHandle) => Promise<void>,
-): Promise<void> {
+): Promise<string> {
   const next = join(dirname(path), `.${basename(path)}.next`);
   await localDisk.remove(next);
   try {
@@ -120,8 +131,10 @@ async function putInPlace(
     } finally {
       await file.close();
     }
+    const written = markOfContent(await statFile(localDisk, next));
     await rename(fenced(next), path);
     await flush(dirname(path));
+    return written;
   } finally {
     await localDisk.remove(next);
   }

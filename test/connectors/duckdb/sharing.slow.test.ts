@@ -84,6 +84,21 @@ it('leaves a catalogue of views open to readers and writers between its changes'
   expect((await openElsewhere(file, 'READ_WRITE', 'FROM dw.sales')).rows).toEqual([[2]]);
 });
 
+it.each(['in a run', 'between runs'])('sees what a user did to the catalogue %s, and builds on it', async (when) => {
+  const { target, file, tableOf, query } = await newDuckDbTarget();
+  const table = await tableOf(one(1));
+  const [dropped, taken] = ['dropped', 'taken'].map((name) => ({ ...table, table: name }));
+  for (const entry of [table, dropped]) await target.load(entry);
+  if (when === 'between runs') await target.close();
+  const user = await openElsewhere(file, 'READ_WRITE', 'DROP VIEW dw.dropped; CREATE TABLE dw.taken AS SELECT 7');
+  await user.leave();
+
+  await expect(target.load(taken)).rejects.toMatchObject({ code: 'target-refused' });
+  expect([await isHeld(target, table), await isHeld(target, dropped)]).toEqual([true, false]);
+  await target.load(dropped);
+  expect(await query('FROM dw.dropped, dw.taken')).toEqual([[1, 7]]);
+});
+
 it('changes a large file in place, and copies it once to get away from a reader', async () => {
   const { target, file, tableOf, query } = await newDuckDbTarget();
   await query(largeTable);
