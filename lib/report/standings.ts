@@ -1,4 +1,4 @@
-import { sumOf } from '../core/collections.ts';
+import { memoizeByIdentity, sumOf } from '../core/collections.ts';
 import { formatCount, listOfNames, plural } from '../core/formatting.ts';
 import { failuresOf, hasArrived, type Status, type TableFailure } from '../model/result.ts';
 import { type EstateResult, isHeld, isWholeLibrary, type Standing, standingOf, standings } from '../model/standing.ts';
@@ -9,10 +9,17 @@ const mostNamed = 5;
 
 /** The version that the output holds, described as by a run that found it unchanged. */
 export function heldVersion(table: EstateResult): EstateResult | undefined {
-  const { published } = table;
   if (hasArrived(table)) return table;
-  return published && { ...table, ...published, status: 'unchanged', earlierStatus: published.status };
+  return table.published && asUnchanged(table);
 }
+
+/** A report asks for it several times over. */
+const asUnchanged = memoizeByIdentity((table: EstateResult): EstateResult => ({
+  ...table,
+  ...table.published,
+  status: 'unchanged',
+  earlierStatus: table.published?.status,
+}));
 
 export function currentVersions(tables: EstateResult[]): EstateResult[] {
   return tables.flatMap((table) => (isHeld(table) && heldVersion(table)) || []);

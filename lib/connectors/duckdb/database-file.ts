@@ -6,6 +6,7 @@ import { checkFence } from '../../core/locks/fence.ts';
 import type { TableToLoad } from '../../model/target.ts';
 import { usualBlockBytes } from '../../sql/blocks.ts';
 import type { Session } from '../../sql/engine.ts';
+import { sqlName } from '../../sql/quote.ts';
 import { folderMode, localDisk, realLocation } from '../../storage/local.ts';
 import {
   cannotOpen,
@@ -17,14 +18,20 @@ import {
   openDatabase,
   readFrom,
 } from './attach.ts';
-import { Catalog } from './catalog.ts';
+import { Catalog, catalogName } from './catalog.ts';
 import { compactFile } from './compact.ts';
+import { type FileState, stateOf } from './file-state.ts';
 import { peekAt } from './peek.ts';
-import { createFile, leaveToReaders, markOfContent, type Replaced, rewriteFile } from './replace-file.ts';
+import { createFile, leaveToReaders, type Replaced, rewriteFile } from './replace-file.ts';
 import { readShapes, shapeKey, type Shapes } from './shapes.ts';
 
 type Work<T> = (database: OpenDatabase) => Promise<T>;
-type WithFile<T> = (file: { size: number; hasLog: boolean; revision: string; hasFineTimes: boolean }) => Promise<T>;
+type WithFile<T> = (file: FileState) => Promise<T>;
+
+interface Attached extends OpenDatabase {
+  access: 'read' | 'write';
+  inode?: FileState['inode'];
+}
 
 /** Thousands of views are slow to list, so a listing serves for as long as the file has the same revision. */
 interface Listing {
@@ -59,7 +66,7 @@ export class DatabaseFile {
   private readonly uses = new Set<Promise<unknown>>();
   private readonly lastChanges = new Map<string, Promise<unknown>>();
   private readonly questions = new Map<string, Promise<unknown>>();
-  private database: (OpenDatabase & { access: 'read' | 'write' }) | undefined;
+  private database: Attached | undefined;
   private listed: Listing | undefined;
   private isToBeOpened = false;
   /** They are counted again only once someone else may have changed the file. */
@@ -137,10 +144,7 @@ export class DatabaseFile {
         written,
       } = await (size > 0 ? rewriteFile(this.path, this.scratch, withCatalog, known) : this.create(withCatalog));
       this.lastRewrite = performance.now();
-      // If a writer has come just now, the file is listed anew.
-      const now = await this.look();
-      if (!now.hasLog && now.content === written)
-        this.listed = { catalog, revision: now.revision, isSure: now.hasFineTimes };
+      await this.keepListing(catalog, written);
       return { result };
     });
     return rewritten ? rewritten.result : this.use('write', work);
@@ -148,11 +152,11 @@ export class DatabaseFile {
 
   /** Opens the file itself if need be, and keeps it open until `work` ends. */
   async use<T>(access: 'read' | 'write', work: Work<T>): Promise<T> {
-    const { result } = await this.withFile(async ({ size, revision }) => {
+    const { result } = await this.withFile(async ({ size, revision, inode }) => {
       if (!this.database && this.counted?.revision !== revision) this.counted = undefined;
       if (access === 'write' && this.database?.access === 'read') await this.detach();
       if (access === 'write' && size === 0) await this.create(async () => {});
-      this.database ??= { ...(await this.attach(access)), access };
+      this.database ??= { ...(await this.attach(access)), access, inode };
       // DuckDB's own lock is held by now, so no later controller can have written since this check.
       const { database } = this;
       const started = checkFence().then(() => work(database));
@@ -170,7 +174,7 @@ export class DatabaseFile {
 
   /** Leaves nothing in the file, or in its log, of what was dropped from it. */
   async compact(): Promise<void> {
-    const { size, hasLog } = await this.look();
+    const { size, hasLog } = await stateOf(this.path);
     if (size === 0) return localDisk.remove(logOf(this.path));
     if (hasLog) await this.use('write', async () => {});
     await this.withFile(async () => {
@@ -212,7 +216,7 @@ export class DatabaseFile {
     const { listed } = this;
     this.listed = undefined;
     return async () =>
-      listed?.isSure && listed.revision === (await this.look()).revision ? listed.catalog : undefined;
+      listed?.isSure && listed.revision === (await stateOf(this.path)).revision ? listed.catalog : undefined;
   }
 
   /** All who ask before the question has its turn get one answer, for which the file is looked at after they asked. */
@@ -232,7 +236,7 @@ export class DatabaseFile {
           () => (this.listed = undefined),
         );
       this.isToBeOpened = false;
-      const file = await this.look();
+      const file = await stateOf(this.path);
       if (file.size === 0) await this.detach();
       return use(file).catch((error: unknown) => {
         throw cannotOpen(this.path, error);
@@ -244,15 +248,19 @@ export class DatabaseFile {
     return createFile(this.path, this.scratch, this.blockBytes, work);
   }
 
-  private async look() {
-    const [file, log] = await Promise.all([localDisk.stat(this.path), localDisk.stat(logOf(this.path))]);
-    return {
-      size: file?.size ?? 0,
-      hasLog: log !== undefined,
-      content: file && markOfContent(file),
-      hasFineTimes: file !== undefined && file.modified % 1000 !== 0,
-      revision: `${file?.inode} ${file?.revision} ${log?.revision}`,
-    };
+  /** `written` marks the file as we left it. If a writer has come since, the file is listed anew. */
+  private async keepListing(catalog: Catalog, written: string): Promise<void> {
+    const { hasLog, content, revision, hasFineTimes } = await stateOf(this.path);
+    if (!hasLog && content === written) this.listed = { catalog, revision, isSure: hasFineTimes };
+  }
+
+  /** Folds our log into the file while we hold its lock. Without a log, or in a file put there since, nothing is vouched for. */
+  private async foldLog({ engine, access, inode }: Attached): Promise<string | undefined> {
+    const before = await stateOf(this.path);
+    if (access === 'read' || !before.hasLog) return undefined;
+    await engine.withSession((session) => session.run(`CHECKPOINT ${sqlName(catalogName)}`));
+    const after = await stateOf(this.path);
+    return after.inode === inode && after.content !== before.content ? after.content : undefined;
   }
 
   /** If it is a writer who holds the lock, `leaveToReaders` fails on it too. */
@@ -272,9 +280,12 @@ export class DatabaseFile {
     await Promise.allSettled(this.uses);
     clearTimeout(this.idleTimer);
     const { database } = this;
-    if (database) this.database = this.listed = undefined;
-    // If this fails, the log still holds every commit.
-    if (database) await closeDatabase(database).catch(() => {});
-    if (database && this.counted) this.counted.revision = (await this.look()).revision;
+    if (!database) return;
+    this.database = this.listed = undefined;
+    // If these fail, the log still holds every commit.
+    const written = await this.foldLog(database).catch(() => undefined);
+    await closeDatabase(database).catch(() => {});
+    if (written) await this.keepListing(database.catalog, written);
+    if (this.counted) this.counted.revision = (await stateOf(this.path)).revision;
   }
 }

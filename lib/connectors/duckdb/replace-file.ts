@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { fenced } from '../../core/locks/fence.ts';
 import { fileMode, flush, localDisk } from '../../storage/local.ts';
-import { type Entry, statFile } from '../../storage/storage.ts';
+import { statFile } from '../../storage/storage.ts';
 import {
   attachFile,
   busy,
@@ -14,6 +14,7 @@ import {
   type OpenDatabase,
   openDatabase,
 } from './attach.ts';
+import { markOfContent } from './file-state.ts';
 
 const chunkBytes = 4 * 2 ** 20;
 
@@ -21,11 +22,6 @@ export interface Replaced<T> {
   result: T;
   /** By `markOfContent`, before anyone else could open the new file. */
   written: string;
-}
-
-/** Unlike a revision, it outlasts a rename. */
-export function markOfContent({ inode, size, modified }: Entry): string {
-  return `${inode} ${size} ${modified}`;
 }
 
 /** The output folder may be on NFS, where DuckDB does not write safely. */

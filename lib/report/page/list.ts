@@ -1,7 +1,7 @@
 import { plural } from '../../core/formatting.ts';
 import type { TableId } from '../../model/table.ts';
 import { idOf, linkTo } from './links.ts';
-import { type Content, type Markup, tag, tagWith } from './markup.ts';
+import { type Content, inOnePiece, type Markup, tag, tagWith } from './markup.ts';
 
 type SortKey = string | number;
 
@@ -54,7 +54,7 @@ export function tableList<Item extends TableId>(
     for (const [name, value] of passed) if (name === kindName && value) kinds.add(value);
     index.entries.push([searched, passed.map((facet) => placeOf(facet.join('='))), cells.map(([key]) => key)]);
     const summary = cells.map(([, shown]) => tag('span', shown));
-    return tagWith('details', { id: idOf(item) }, tag('summary.line', summary), details);
+    return inOnePiece(tagWith('details', { id: idOf(item) }, tag('summary.line', summary), details));
   });
   const sorters = headings.map((heading, column) =>
     tagWith(

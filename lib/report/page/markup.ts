@@ -22,6 +22,11 @@ export function tagWith(name: string, attributes: Attributes, ...children: Conte
   return element(name, written, children);
 }
 
+/** A text that was built up from pieces holds on to each of them, which slows the making of a long list. */
+export function inOnePiece({ html }: Markup): Markup {
+  return { html: Buffer.from(html).toString() };
+}
+
 function element(name: string, attributes: string, children: Content[]): Markup {
   const { start, end } = tagsOf(name);
   return { html: `${start}${attributes}>${htmlOf(children)}${end}` };

@@ -1,4 +1,4 @@
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { copyFileSync, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isHeld } from '../../support/context.ts';
 import { newDuckDbTarget } from '../../support/duckdb-target.ts';
@@ -84,8 +84,13 @@ it('leaves a catalogue of views open to readers and writers between its changes'
   expect((await openElsewhere(file, 'READ_WRITE', 'FROM dw.sales')).rows).toEqual([[2]]);
 });
 
-it.each(['in a run', 'between runs'])('sees what a user did to the catalogue %s, and builds on it', async (when) => {
+it.each([
+  ['a small', 'in a run'],
+  ['a small', 'between runs'],
+  ['a large', 'between runs'],
+])('sees what a user did to %s catalogue %s, and builds on it', async (size, when) => {
   const { target, file, tableOf, query } = await newDuckDbTarget();
+  if (size === 'a large') await query(largeTable);
   const table = await tableOf(one(1));
   const [dropped, taken] = ['dropped', 'taken'].map((name) => ({ ...table, table: name }));
   for (const entry of [table, dropped]) await target.load(entry);
@@ -112,6 +117,17 @@ it('changes a large file in place, and copies it once to get away from a reader'
   expect(inodes.map((inode) => inode === inodes[0])).toEqual([true, true, false, false]);
   expect(inodes[3]).toBe(inodes[2]);
   expect(await query('SELECT count(*)::INT, max(n) FROM large, dw.sales')).toEqual([[6e6, 3]]);
+});
+
+it('does not take a file that was put in the place of a large one for its own', async () => {
+  const { target, file, tableOf, query } = await newDuckDbTarget();
+  await query(largeTable);
+  copyFileSync(file, `${file}.backup`);
+  const table = await tableOf(one(1));
+  await target.load(table);
+  renameSync(`${file}.backup`, file);
+  await target.close();
+  expect(await isHeld(target, table)).toBe(false);
 });
 
 it('sees what a large file holds while a writer has it', async () => {
