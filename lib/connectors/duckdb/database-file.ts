@@ -30,7 +30,8 @@ type WithFile<T> = (file: FileState) => Promise<T>;
 
 interface Attached extends OpenDatabase {
   access: 'read' | 'write';
-  inode?: FileState['inode'];
+  /** The file as it was just before it was opened. */
+  opened: FileState;
 }
 
 /** Thousands of views are slow to list, so a listing serves for as long as the file has the same revision. */
@@ -70,7 +71,7 @@ export class DatabaseFile {
   private listed: Listing | undefined;
   private isToBeOpened = false;
   /** They are counted again only once someone else may have changed the file. */
-  private counted: { shapes: Shapes; revision?: string } | undefined;
+  private counted: { shapes: Shapes; revision: string } | undefined;
   private lastRewrite = -Infinity;
   private idleTimer: NodeJS.Timeout | undefined;
 
@@ -144,7 +145,7 @@ export class DatabaseFile {
         written,
       } = await (size > 0 ? rewriteFile(this.path, this.scratch, withCatalog, known) : this.create(withCatalog));
       this.lastRewrite = performance.now();
-      await this.keepListing(catalog, written);
+      this.listed = await this.listingOf(catalog, written);
       return { result };
     });
     return rewritten ? rewritten.result : this.use('write', work);
@@ -152,11 +153,14 @@ export class DatabaseFile {
 
   /** Opens the file itself if need be, and keeps it open until `work` ends. */
   async use<T>(access: 'read' | 'write', work: Work<T>): Promise<T> {
-    const { result } = await this.withFile(async ({ size, revision, inode }) => {
-      if (!this.database && this.counted?.revision !== revision) this.counted = undefined;
+    const { result } = await this.withFile(async ({ size }) => {
       if (access === 'write' && this.database?.access === 'read') await this.detach();
       if (access === 'write' && size === 0) await this.create(async () => {});
-      this.database ??= { ...(await this.attach(access)), access, inode };
+      if (!this.database) {
+        this.database = await this.attach(access);
+        const now = await stateOf(this.path).catch(() => undefined);
+        if (!now || this.counted?.revision !== now.revision) this.counted = undefined;
+      }
       // DuckDB's own lock is held by now, so no later controller can have written since this check.
       const { database } = this;
       const started = checkFence().then(() => work(database));
@@ -199,7 +203,7 @@ export class DatabaseFile {
     return this.fileTurn(async () => {
       await this.detach();
       this.isToBeOpened = true;
-      if (!this.listed?.isSure) this.listed = undefined;
+      if (!this.listed?.isSure) this.listed = this.counted = undefined;
     });
   }
 
@@ -207,7 +211,7 @@ export class DatabaseFile {
   startAfresh(): Promise<void> {
     return this.fileTurn(async () => {
       await this.detach();
-      this.listed = undefined;
+      this.listed = this.counted = undefined;
     });
   }
 
@@ -236,8 +240,12 @@ export class DatabaseFile {
           () => (this.listed = undefined),
         );
       this.isToBeOpened = false;
-      const file = await stateOf(this.path);
-      if (file.size === 0) await this.detach();
+      let file = await stateOf(this.path);
+      // The file that we have open may have been deleted, or another put in its place.
+      if (this.database && (file.size === 0 || file.inode !== this.database.opened.inode)) {
+        await this.detach();
+        file = await stateOf(this.path);
+      }
       return use(file).catch((error: unknown) => {
         throw cannotOpen(this.path, error);
       });
@@ -249,26 +257,31 @@ export class DatabaseFile {
   }
 
   /** `written` marks the file as we left it. If a writer has come since, the file is listed anew. */
-  private async keepListing(catalog: Catalog, written: string): Promise<void> {
+  private async listingOf(catalog: Catalog, written?: string): Promise<Listing | undefined> {
     const { hasLog, content, revision, hasFineTimes } = await stateOf(this.path);
-    if (!hasLog && content === written) this.listed = { catalog, revision, isSure: hasFineTimes };
+    return written && content === written && !hasLog ? { catalog, revision, isSure: hasFineTimes } : undefined;
   }
 
   /** Folds our log into the file while we hold its lock. Without a log, or in a file put there since, nothing is vouched for. */
-  private async foldLog({ engine, access, inode }: Attached): Promise<string | undefined> {
+  private async foldLog({ engine, access, opened }: Attached): Promise<string | undefined> {
     const before = await stateOf(this.path);
     if (access === 'read' || !before.hasLog) return undefined;
     await engine.withSession((session) => session.run(`CHECKPOINT ${sqlName(catalogName)}`));
     const after = await stateOf(this.path);
-    return after.inode === inode && after.content !== before.content ? after.content : undefined;
+    return after.inode === opened.inode && after.content !== before.content ? after.content : undefined;
   }
 
   /** If it is a writer who holds the lock, `leaveToReaders` fails on it too. */
-  private async attach(access: 'read' | 'write'): Promise<OpenDatabase> {
+  private async attach(access: 'read' | 'write'): Promise<Attached> {
     const known = this.takeListed();
     for (let takeovers = 0; ; takeovers++) {
       try {
-        return await openDatabase(this.path, access, this.scratch, availableParallelism(), known);
+        const opened = await stateOf(this.path);
+        return {
+          ...(await openDatabase(this.path, access, this.scratch, availableParallelism(), known)),
+          access,
+          opened,
+        };
       } catch (error) {
         if (access === 'read' || !isLocked(error) || takeovers === mostTakeovers) throw error;
         await leaveToReaders(this.path, this.scratch);
@@ -285,7 +298,7 @@ export class DatabaseFile {
     // If these fail, the log still holds every commit.
     const written = await this.foldLog(database).catch(() => undefined);
     await closeDatabase(database).catch(() => {});
-    if (written) await this.keepListing(database.catalog, written);
-    if (this.counted) this.counted.revision = (await stateOf(this.path)).revision;
+    this.listed = await this.listingOf(database.catalog, written).catch(() => undefined);
+    if (this.counted) this.counted.revision = (this.listed ?? database.opened).revision;
   }
 }

@@ -119,15 +119,33 @@ it('changes a large file in place, and copies it once to get away from a reader'
   expect(await query('SELECT count(*)::INT, max(n) FROM large, dw.sales')).toEqual([[6e6, 3]]);
 });
 
-it('does not take a file that was put in the place of a large one for its own', async () => {
-  const { target, file, tableOf, query } = await newDuckDbTarget();
-  await query(largeTable);
-  copyFileSync(file, `${file}.backup`);
-  const table = await tableOf(one(1));
-  await target.load(table);
-  renameSync(`${file}.backup`, file);
-  await target.close();
-  expect(await isHeld(target, table)).toBe(false);
+describe.each(['in a run', 'between runs'])('a file that is put in the place of the open one is seen %s', (when) => {
+  it('to lack a view', async () => {
+    const { target, file, tableOf, query } = await newDuckDbTarget();
+    await query(largeTable);
+    copyFileSync(file, `${file}.backup`);
+    const table = await tableOf(one(1));
+    await target.load(table);
+    renameSync(`${file}.backup`, file);
+    if (when === 'between runs') await target.close();
+    expect(await isHeld(target, table)).toBe(false);
+    await target.load(table);
+    expect(await query('FROM dw.sales')).toEqual([[1]]);
+  });
+
+  it('to lack rows of a copy', async () => {
+    const { target, file, tableOf } = await newDuckDbTarget('copy');
+    const table = await tableOf(one(1));
+    await target.load(table);
+    await target.close();
+    copyFileSync(file, `${file}.backup`);
+    await (await openElsewhere(`${file}.backup`, 'READ_WRITE', 'DELETE FROM dw.sales')).leave();
+    expect(await isHeld(target, table)).toBe(true);
+    await target.load({ ...table, table: 'later' });
+    renameSync(`${file}.backup`, file);
+    if (when === 'between runs') await target.close();
+    expect(await isHeld(target, table)).toBe(false);
+  });
 });
 
 it('sees what a large file holds while a writer has it', async () => {
