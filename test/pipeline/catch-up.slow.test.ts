@@ -208,10 +208,10 @@ describe('work in progress', () => {
     await write(visits(1000));
     const { next, make } = await begin({ partSize: '0.0625K' });
     const step = await next();
-    const read = vi.spyOn(plans, 'read');
+    const parse = vi.spyOn(plans, 'parse');
     await make(step, 5);
-    expect(read).toHaveBeenCalledTimes(1);
-    read.mockRestore();
+    expect(parse).toHaveBeenCalledTimes(1);
+    parse.mockRestore();
   });
 
   it('has the nodes compare only the partitions that are still to be read', async () => {
