@@ -1,4 +1,4 @@
-import { FerryError, toFailure } from '../core/errors.ts';
+import { FerryError, rethrowTyped } from '../core/errors.ts';
 import { behindFence } from '../core/locks/fence.ts';
 import { type FencedLock, isLocked, type Tenure, tryFencedLock } from '../core/locks/folder-lock.ts';
 import { statePath } from './folder.ts';
@@ -12,9 +12,7 @@ export async function withOutputLock<T>(home: string, work: () => Promise<T>): P
 
 /** It is undefined while another process has the lock. A controller gives its tenure. */
 export function tryLockOutput(home: string, tenure?: Tenure): Promise<FencedLock | undefined> {
-  return tryFencedLock(statePath(home, 'lock'), tenure).catch((error: unknown) => {
-    throw FerryError.from(toFailure(error));
-  });
+  return tryFencedLock(statePath(home, 'lock'), tenure).catch(rethrowTyped);
 }
 
 export function isOutputLocked(home: string): Promise<boolean> {

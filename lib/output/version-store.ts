@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { link, mkdir, rmdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
+import { inLotsOf } from '../core/collections.ts';
 import { fenced } from '../core/locks/fence.ts';
 import { flush, folderMode, localDisk, moveFenced } from '../storage/local.ts';
 import { isLocal, joinLocation } from '../storage/location.ts';
@@ -92,8 +93,7 @@ async function linkIntoStore(
 /** A published part that the store lacks, or has in other bytes. A copy of an output folder may have parted the two. */
 export async function findUnlinked(slot: Slot, version: Published): Promise<string | undefined> {
   const [store, published] = [storeOf(slot), partsFolder(slot, version)];
-  for (let start = 0; start < version.parts.length; start += partsAtOnce) {
-    const parts = version.parts.slice(start, start + partsAtOnce);
+  for (const parts of inLotsOf(partsAtOnce, version.parts)) {
     const paths = parts.flatMap((part) => [joinLocation(store, storedName(part)), joinLocation(published, part.name)]);
     const entries = await Promise.all(paths.map((path) => localDisk.stat(path)));
     for (const [at, { sha256 }] of parts.entries()) {

@@ -1,4 +1,4 @@
-import { lookAtEach } from '../core/collections.ts';
+import { inLotsOf, lookAtEach } from '../core/collections.ts';
 import { toFailure } from '../core/errors.ts';
 import { plural } from '../core/formatting.ts';
 import { formatOf, isReadBack } from '../estate/record.ts';
@@ -63,8 +63,7 @@ export async function loadAgain(tables: TableLook[], controls: JobControls<Table
     const target = call?.context.target;
     if (!target) continue;
     const requests = due.filter(({ inForce }) => inForce === call).flatMap(requestFor);
-    for (let start = 0; start < requests.length; start += tablesTogether)
-      await loadTables({ ...call.context, target }, requests.slice(start, start + tablesTogether), controls);
+    for (const lot of inLotsOf(tablesTogether, requests)) await loadTables({ ...call.context, target }, lot, controls);
   }
 }
 

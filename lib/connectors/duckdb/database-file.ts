@@ -258,14 +258,16 @@ export class DatabaseFile {
 
   /** `written` marks the file as we left it. If a writer has come since, the file is listed anew. */
   private async listingOf(catalog: Catalog, written?: string): Promise<Listing | undefined> {
+    if (!written) return undefined;
     const { hasLog, content, revision, hasFineTimes } = await stateOf(this.path);
-    return written && content === written && !hasLog ? { catalog, revision, isSure: hasFineTimes } : undefined;
+    return content === written && !hasLog ? { catalog, revision, isSure: hasFineTimes } : undefined;
   }
 
   /** Folds our log into the file while we hold its lock. Without a log, or in a file put there since, nothing is vouched for. */
   private async foldLog({ engine, access, opened }: Attached): Promise<string | undefined> {
+    if (access === 'read') return undefined;
     const before = await stateOf(this.path);
-    if (access === 'read' || !before.hasLog) return undefined;
+    if (!before.hasLog) return undefined;
     await engine.withSession((session) => session.run(`CHECKPOINT ${sqlName(catalogName)}`));
     const after = await stateOf(this.path);
     return after.inode === opened.inode && after.content !== before.content ? after.content : undefined;

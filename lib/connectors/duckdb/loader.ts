@@ -1,4 +1,4 @@
-import { FerryError, toFailure } from '../../core/errors.ts';
+import { FerryError, rethrowTyped } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Check } from '../../model/check.ts';
 import type { TableId } from '../../model/table.ts';
@@ -121,7 +121,7 @@ export class Loader {
   file(): Promise<DatabaseFile> {
     this.shared ??= DatabaseFile.at(this.place, this.access.scratch).catch((error: unknown) => {
       this.shared = undefined;
-      throw FerryError.from(toFailure(error));
+      return rethrowTyped(error);
     });
     return this.shared;
   }

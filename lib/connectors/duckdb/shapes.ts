@@ -1,4 +1,4 @@
-import { groupBy } from '../../core/collections.ts';
+import { groupBy, inLotsOf } from '../../core/collections.ts';
 import { isSameData } from '../../core/hashing.ts';
 import type { TableName, TableToLoad } from '../../model/target.ts';
 import { type ColumnType, columnTypeOf } from '../../sql/column-types.ts';
@@ -30,8 +30,7 @@ export async function readShapes(session: Session): Promise<Shapes> {
     ORDER BY table_oid, column_index`);
   const tables = groupBy(listed, ([schema, table]) => sqlName(catalogName, String(schema), String(table)));
   const shapes: Shapes = new Map();
-  for (let start = 0; start < tables.length; start += countsInQuery) {
-    const some = tables.slice(start, start + countsInQuery);
+  for (const some of inLotsOf(countsInQuery, tables)) {
     const [counts] = await session.rows(`SELECT ${some.map(([name]) => `(SELECT count(*) FROM ${name})`).join(', ')}`);
     for (const [index, [, columns]] of some.entries()) {
       const described = columns.map(([, , column, type]) => ({

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { inLotsOf } from '../../../core/collections.ts';
 import type { FineTotals } from '../../../rows/fine-totals.ts';
 import type { ColumnTotals } from '../../../rows/totals.ts';
 import { sasName } from '../../../sas-language/quote.ts';
@@ -56,8 +57,7 @@ export type Computation = (variable: string) => string;
 /** Unconfirmed: `inputs`, and computed columns as inputs. `check` tries both on the real server. */
 export async function summarise(session: CasSession, name: CasName, inputs: (string | Computation)[]) {
   const all: Aggregates[] = [];
-  for (let start = 0; start < inputs.length; start += columnsPerCall) {
-    const batch = inputs.slice(start, start + columnsPerCall);
+  for (const batch of inLotsOf(columnsPerCall, inputs)) {
     const names = batch.map((input, index) => (typeof input === 'string' ? input : `_sasferry_${index}`));
     const computed = batch.flatMap((input, index) =>
       typeof input === 'string' ? [] : { name: names[index], statements: input(names[index]) },
