@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import * as z from 'zod';
+import { groupBy } from '../core/collections.ts';
 import type { ErrorCode } from '../core/errors.ts';
 import { hasArrived } from '../model/result.ts';
 import type { EstateResult } from '../model/standing.ts';
@@ -65,7 +66,7 @@ export async function keepReport(report: Report, home: string): Promise<void> {
 
   const summarised = await runIdsIn(home, 'history');
   const needed = [id, (await readRunRecord(home))?.id];
-  for (const old of (await runIdsIn(home, 'reports')).slice(0, -wholeReportsKept))
+  for (const old of (await oldestFirst(home, await runIdsIn(home, 'reports'))).slice(0, -wholeReportsKept))
     if (summarised.includes(old) && !needed.includes(old)) await localDisk.remove(fileOfRun(home, 'reports', old));
   const oldestKept = new Date(Date.parse(finished) - daysOfHistory * 86_400_000).toISOString();
   for (const old of summarised) {
@@ -96,11 +97,20 @@ export async function lastCompletion(home: string, runId: string): Promise<strin
 }
 
 async function findRun(home: string, isWanted: (run: PastRun) => boolean): Promise<PastRun | undefined> {
-  for (const id of (await runIdsIn(home, 'history')).reverse()) {
+  for (const id of (await oldestFirst(home, await runIdsIn(home, 'history'))).reverse()) {
     const run = await readRun(home, id);
     if (run && isWanted(run)) return run;
   }
   return undefined;
+}
+
+/** An id tells only the second in which its run began, so the runs of one second go by their ends. */
+async function oldestFirst(home: string, ids: string[]): Promise<string[]> {
+  const seconds = groupBy(ids, (id) => id.slice(0, id.lastIndexOf('-'))).map(([, same]) => same);
+  const ends = new Map<string, string | undefined>();
+  for (const id of seconds.filter(({ length }) => length > 1).flat())
+    ends.set(id, ((await readRun(home, id)) ?? (await readReportAsStored(home, id))?.run)?.finished);
+  return seconds.flatMap((same) => same.sort((a, b) => (ends.get(a) ?? '').localeCompare(ends.get(b) ?? '')));
 }
 
 function readRun(home: string, id: string): Promise<PastRun | undefined> {
@@ -115,8 +125,9 @@ function isMove(run: Pick<PastRun, 'command'>): boolean {
 async function summariseWholeReports(home: string): Promise<PastRun[]> {
   const summarised = new Set(await runIdsIn(home, 'history'));
   const [runs, rows]: [PastRun[], Map<string, number>] = [[], new Map()];
-  for (const id of await runIdsIn(home, 'reports')) {
-    const report = summarised.has(id) ? undefined : await readReportAsStored(home, id);
+  const unsummarised = (await runIdsIn(home, 'reports')).filter((id) => !summarised.has(id));
+  for (const id of await oldestFirst(home, unsummarised)) {
+    const report = await readReportAsStored(home, id);
     if (!report) continue;
     runs.push(summaryOf(report, runs.findLast(isMove), rows));
     for (const held of isMove(report) ? report.tables.flatMap((table) => heldVersion(table) ?? []) : [])

@@ -40,7 +40,7 @@ export function fileOfRun(home: string, shelf: Shelf, runId: string): string {
   return statePath(home, shelf, `${runId}.json`);
 }
 
-/** Oldest first, since an id begins with its time. */
+/** In the order of the seconds in which the runs began. */
 export async function runIdsIn(home: string, shelf: Shelf): Promise<string[]> {
   const files = await readdir(statePath(home, shelf)).catch(ifAbsent([]));
   return files.flatMap((name) => /^([^.].*)\.json$/.exec(name)?.[1] ?? []).sort();

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { keepReport, lightOfExecution, readHistory } from '../../lib/report/history.ts';
+import { keepReport, lastCompletion, lightOfExecution, readHistory } from '../../lib/report/history.ts';
 import { runIdAt } from '../../workflows/run-id.ts';
 import { sasferry } from '../support/cli-here.ts';
 import { baseEstate, cities } from '../support/estate.ts';
@@ -58,6 +58,24 @@ it('keeps a few whole reports, and a summary of each run for 400 days', async ()
 
   await keepReport(later(report, 403), out);
   expect((await readHistory(out)).map(({ id }) => Number(id.slice(-8)))).toEqual([403, 400, 7, 6, 5, 4, 3]);
+});
+
+it('orders the runs of one second by their ends, whatever their ids say', async () => {
+  const { library, out } = await baseEstate({ a: cities });
+  await sasferry(['convert', library, '--out', out]);
+  const report = reportIn(out);
+  const second = new Date(report.run.finished).setUTCHours(48, 0, 0, 0);
+  const runs = [1, 2, 3, 4, 5, 6, 7].map((step) => {
+    const time = new Date(second + step * 100);
+    const id = runIdAt(time, String(9 - step).repeat(8));
+    return { ...report.run, id, started: time.toISOString(), finished: time.toISOString() };
+  });
+  for (const run of runs) {
+    await keepReport({ ...report, run }, out);
+    expect(await lastCompletion(out, 'the next run')).toBe(run.finished);
+  }
+  const kept = [report.run, ...runs.slice(-5)].map(({ id }) => `${id}.json`);
+  expect(filesIn(out, 'reports').sort()).toEqual(kept.sort());
 });
 
 it('counts a table once, though the run that resumes another reports it again', async () => {
