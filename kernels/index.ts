@@ -5,6 +5,7 @@
 
 export * from './bounds';
 export * from './calendar';
+export * from './checksums';
 export * from './decompress';
 export * from './dictionary';
 export * from './digests';

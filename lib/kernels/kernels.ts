@@ -23,6 +23,11 @@ export interface Kernels {
   digestBytes(...cells: Digested): void;
   digestTexts(...cells: [...Digested, characters: Address, spare: Address, least: Address, greatest: Address]): number;
 
+  sumNumberDigits(
+    ...cells: [...Strided, length: number, isLittleEndian: boolean, sums: Address, missing: Address]
+  ): number;
+  sumTextDigits(...cells: [...Strided, length: number, sums: Address]): void;
+
   expandRow(scheme: number, start: Address, end: Address, ...row: Expanded): Truth;
   expandRows(
     scheme: number,

@@ -1,4 +1,6 @@
-import { missingLetter, readNumber } from '../sas-language/numbers.ts';
+import { type Address, kernels } from '../kernels/kernels.ts';
+import { Scratch } from '../kernels/scratch.ts';
+import { missingLetter } from '../sas-language/numbers.ts';
 import type { Column, Schema } from '../sas-language/schema.ts';
 import type { RowBlock } from './source.ts';
 
@@ -12,35 +14,40 @@ import type { RowBlock } from './source.ts';
 export const checksumBase = 65_599;
 export const checksumPrime = 4_294_967_291;
 
-export function checksumOf(block: RowBlock, column: Column, schema: Schema): number {
-  const sums = (column.type === 'numeric' ? sumWords : sumBytes)(block, column, schema);
-  return sums.reduceRight((checksum, sum) => (checksum * checksumBase + sum) % checksumPrime, 0);
+const rowMemory = new Scratch();
+const sumMemory = new Scratch();
+const missingMemory = new Scratch();
+
+/** One for each column. */
+export function checksumsOf(block: RowBlock, schema: Schema): number[] {
+  const start = rowMemory.locate(block.bytes);
+  return schema.columns.map((column) => {
+    const sums = (column.type === 'numeric' ? sumNumberDigits : sumTextDigits)(block, start, column, schema);
+    let checksum = 0;
+    for (let place = sums.length - 1; place >= 0; place--)
+      checksum = (checksum * checksumBase + sums[place]) % checksumPrime;
+    return checksum;
+  });
 }
 
 export function addChecksums(checksums: number[]): number {
   return checksums.reduce((sum, checksum) => (sum + checksum) % checksumPrime, 0);
 }
 
-function sumWords({ bytes, rows }: RowBlock, { offset, length }: Column, { rowLength, littleEndian }: Schema) {
-  const sums = new Float64Array(4);
-  const double = new DataView(new ArrayBuffer(8));
-  for (let at = offset, end = rows * rowLength; at < end; at += rowLength) {
-    const value = readNumber(bytes, at, length, littleEndian);
-    if (Number.isNaN(value)) sums[0] += (missingLetter(bytes, at, length, littleEndian) || '.').charCodeAt(0);
-    else if (value !== 0) {
-      double.setFloat64(0, value);
-      for (let word = 0; word < 4; word++) sums[word] += double.getUint16(2 * word);
-    }
+function sumNumberDigits({ bytes, rows }: RowBlock, start: Address, { offset, length }: Column, schema: Schema) {
+  const { rowLength, littleEndian } = schema;
+  const [sums, missing] = [sumMemory.reserve(4 * 8), missingMemory.reserve(4 * rows)];
+  const cells = [start + offset, rowLength, rows, length, littleEndian] as const;
+  const count = kernels().sumNumberDigits(...cells, sums.address, missing.address);
+  for (let index = 0; index < count; index++) {
+    const letter = missingLetter(bytes, offset + missing.words[index] * rowLength, length, littleEndian) ?? '.';
+    sums.doubles[0] += letter.charCodeAt(0);
   }
-  return sums;
+  return sums.doubles.subarray(0, 4);
 }
 
-function sumBytes({ bytes, rows }: RowBlock, { offset, length }: Column, { rowLength }: Schema) {
-  const sums = new Float64Array(length);
-  for (let at = offset, end = rows * rowLength; at < end; at += rowLength) {
-    let place = length - 1;
-    while (place >= 0 && bytes[at + place] === 0x20) place--;
-    for (; place >= 0; place--) sums[place] += bytes[at + place] + 1;
-  }
-  return sums;
+function sumTextDigits({ rows }: RowBlock, start: Address, { offset, length }: Column, { rowLength }: Schema) {
+  const sums = sumMemory.reserve(4 * (length + 16));
+  kernels().sumTextDigits(start + offset, rowLength, rows, length, sums.address);
+  return sums.words.subarray(0, length);
 }

@@ -1,6 +1,6 @@
 import { readNumber } from '../sas-language/numbers.ts';
 import type { Column, Schema } from '../sas-language/schema.ts';
-import { addChecksums, checksumOf } from './checksum.ts';
+import { addChecksums, checksumsOf } from './checksum.ts';
 import { addFineTotals, type FineTotals, fineTotalsOf, noFineTotals } from './fine-totals.ts';
 import type { RowBlock } from './source.ts';
 
@@ -32,7 +32,7 @@ export interface ColumnTotals extends FineTotals {
 export class Totaller {
   private readonly tallies: Tally[];
   private readonly fine: FineTotals[] = [];
-  private readonly checksums: number[];
+  private checksums: number[];
   private rows = 0;
 
   constructor(
@@ -52,8 +52,8 @@ export class Totaller {
       else tallies[index].count += countText(block, column, schema.rowLength);
       if (this.isFine) fine[index] = addFineTotals([fineTotalsOf(block, column, schema), fine[index] ?? noFineTotals]);
     }
-    for (const [index, sum] of this.checksums.entries())
-      this.checksums[index] = addChecksums([sum, checksumOf(block, schema.columns[index], schema)]);
+    if (this.checksums.length > 0)
+      this.checksums = checksumsOf(block, schema).map((sum, index) => addChecksums([sum, this.checksums[index]]));
   }
 
   private fineOf(index: number): FineTotals | undefined {
