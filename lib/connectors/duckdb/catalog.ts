@@ -72,6 +72,10 @@ export class Catalog {
     return catalog;
   }
 
+  get size(): number {
+    return this.entries.size;
+  }
+
   find({ library, table }: TableName): CatalogEntry | undefined {
     return this.get(schemaOf(library), table);
   }

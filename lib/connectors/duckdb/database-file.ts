@@ -32,6 +32,8 @@ interface Attached extends OpenDatabase {
   access: 'read' | 'write';
   /** The file as it was just before it was opened. */
   opened: FileState;
+  /** How long it stays open once it is not in use. */
+  idleMilliseconds: number;
 }
 
 /** Thousands of views are slow to list, so a listing serves for as long as the file has the same revision. */
@@ -45,6 +47,8 @@ interface Listing {
 
 /** While we have the file open for writing, nobody else can open it. */
 const idleMilliseconds = 3000;
+/** Each opening reads and writes every view. So while changes follow each other this closely, the file stays open. */
+const closelyMillisecondsPerEntry = 0.5;
 
 /** A rewrite costs in proportion to the file, so a larger one is changed in place. */
 const mostRewrittenBytes = 32 * 2 ** 20;
@@ -73,6 +77,7 @@ export class DatabaseFile {
   /** They are counted again only once someone else may have changed the file. */
   private counted: { shapes: Shapes; revision: string } | undefined;
   private lastRewrite = -Infinity;
+  private lastUse = -Infinity;
   private idleTimer: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -153,7 +158,7 @@ export class DatabaseFile {
 
   /** Opens the file itself if need be, and keeps it open until `work` ends. */
   async use<T>(access: 'read' | 'write', work: Work<T>): Promise<T> {
-    const { result } = await this.withFile(async ({ size }) => {
+    const { result, database } = await this.withFile(async ({ size }) => {
       if (access === 'write' && this.database?.access === 'read') await this.detach();
       if (access === 'write' && size === 0) await this.create(async () => {});
       if (!this.database) {
@@ -165,14 +170,15 @@ export class DatabaseFile {
       const { database } = this;
       const started = checkFence().then(() => work(database));
       this.uses.add(started);
-      return { result: started };
+      return { result: started, database };
     });
     try {
       return await result;
     } finally {
       this.uses.delete(result);
       clearTimeout(this.idleTimer);
-      if (this.uses.size === 0) this.idleTimer = setTimeout(() => void this.close(), idleMilliseconds).unref();
+      this.lastUse = performance.now();
+      if (this.uses.size === 0) this.idleTimer = setTimeout(() => void this.close(), database.idleMilliseconds).unref();
     }
   }
 
@@ -276,14 +282,13 @@ export class DatabaseFile {
   /** If it is a writer who holds the lock, `leaveToReaders` fails on it too. */
   private async attach(access: 'read' | 'write'): Promise<Attached> {
     const known = this.takeListed();
+    const pause = performance.now() - this.lastUse;
     for (let takeovers = 0; ; takeovers++) {
       try {
         const opened = await stateOf(this.path);
-        return {
-          ...(await openDatabase(this.path, access, this.scratch, availableParallelism(), known)),
-          access,
-          opened,
-        };
+        const database = await openDatabase(this.path, access, this.scratch, availableParallelism(), known);
+        const closely = Math.max(idleMilliseconds, database.catalog.size * closelyMillisecondsPerEntry);
+        return { ...database, access, opened, idleMilliseconds: pause < closely ? closely : idleMilliseconds };
       } catch (error) {
         if (access === 'read' || !isLocked(error) || takeovers === mostTakeovers) throw error;
         await leaveToReaders(this.path, this.scratch);

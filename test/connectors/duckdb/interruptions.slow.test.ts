@@ -1,6 +1,7 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { Catalog } from '../../../lib/connectors/duckdb/catalog.ts';
 import { mergeProofs } from '../../../lib/verify/proof.ts';
 import { newDuckDbTarget } from '../../support/duckdb-target.ts';
 import { holdsEach } from '../../support/context.ts';
@@ -72,4 +73,25 @@ it('lets go of the file when idle', async () => {
   await target.load(table);
   const loadElsewhere = async () => (await runElsewhere(loader(file, scratch, [{ ...table, table: 'more' }]))).said;
   await expect.poll(loadElsewhere, { ...patience, interval: 1500 }).toBe('verified');
+});
+
+it('keeps a file of very many tables open between changes, but only once they follow each other', async () => {
+  const { target, file, tableOf } = await newDuckDbTarget('copy');
+  const table = await tableOf('SELECT 1 AS n');
+  const size = vi.spyOn(Catalog.prototype, 'size', 'get').mockReturnValue(100_000);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => {
+    vi.useRealTimers();
+    size.mockRestore();
+  });
+  const isOpenAfter = async (seconds) => {
+    vi.advanceTimersByTime(seconds * 1000);
+    // It waits its turn behind a closing.
+    await target.list();
+    return existsSync(`${file}.wal`);
+  };
+  await target.load(table);
+  expect([await isOpenAfter(2), await isOpenAfter(2)]).toEqual([true, false]);
+  await target.load({ ...table, table: 'more' });
+  expect([await isOpenAfter(40), await isOpenAfter(20)]).toEqual([true, false]);
 });
