@@ -1,3 +1,4 @@
+import { inLotsOf } from '../../core/collections.ts';
 import type { ColumnType } from '../../sql/column-types.ts';
 import { sqlName } from '../../sql/quote.ts';
 import type { TrinoColumn, TypeSignature } from './client.ts';
@@ -80,9 +81,7 @@ const longestPlainText = 1000;
 
 /** Gives the number of rows, and one digest of all the columns. */
 export function rowDigestSql(dialect: Dialect, relation: string, columns: TrinoColumn[]): string {
-  const hashes = [];
-  for (let start = 0; start < columns.length; start += columnsPerHash)
-    hashes.push(hashOf(dialect, columns.slice(start, start + columnsPerHash)));
+  const hashes = inLotsOf(columnsPerHash, columns).map((lot) => hashOf(dialect, lot));
   if (hashes.length === 1) return sumsSql(dialect, hashes, relation);
   const named = hashes.map((hash, place) => `${asText(hash)} AS h${place}`);
   const hash = dialect.hash(joined(hashes.map((_, place) => `h${place}`)));

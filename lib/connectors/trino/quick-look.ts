@@ -1,4 +1,4 @@
-import { groupBy } from '../../core/collections.ts';
+import { groupBy, inLotsOf } from '../../core/collections.ts';
 import type { TableName, TableToLoad } from '../../model/target.ts';
 import { sqlName } from '../../sql/quote.ts';
 import { Answers } from './answers.ts';
@@ -81,9 +81,8 @@ export class QuickLook {
     const present = new Set(ours.length > 0 ? (await this.trino.list(catalog, libraries)).map(keyOf) : []);
     const tables = ours.filter((table) => present.has(keyOf(table)));
     const listing: Listing = { signs: new Map(), versions: new Map(), columns: new Map() };
-    for (let start = 0; start < tables.length; start += tablesPerQuery) {
-      const batch = tables.slice(start, start + tablesPerQuery);
-      const ask = () => this.answers.to(`signs ${catalog} ${start}`, () => this.signsOf(batch));
+    for (const [index, batch] of inLotsOf(tablesPerQuery, tables).entries()) {
+      const ask = () => this.answers.to(`signs ${catalog} ${index}`, () => this.signsOf(batch));
       for (const table of batch) listing.signs.set(keyOf(table), ask);
     }
     if (tables.every(({ folder }) => folder)) return listing;
