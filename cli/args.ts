@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { memoizeByIdentity } from '../lib/core/collections.ts';
 import { withHadoopSite } from '../lib/scan/sources.ts';
 import { type Call, settingsInFlags } from '../lib/settings/call.ts';
 import { loadSettings, loadSettingsFile, withAbsolutePaths } from '../lib/settings/load.ts';
@@ -12,11 +13,13 @@ export interface Args {
 }
 
 const usualFile = 'sasferry.yaml';
+/** A command may ask for its settings more than once. */
+const sayOnceThatItIsUsed = memoizeByIdentity(() => say(`Using the settings in ./${usualFile}.`));
 
 /** The call's words are its sources. */
 export async function settingsOf({ words, flags }: Args): Promise<Settings> {
   const file = settingsFileOf({ words, flags });
-  if (file && !flags.config) say(`Using the settings in ./${usualFile}.`);
+  if (file && !flags.config) sayOnceThatItIsUsed(flags);
   const settings = await withHadoopSite(
     await loadSettings({ ...settingsInFlags(flags), ...(words.length > 0 && { sources: words }) }, file),
   );

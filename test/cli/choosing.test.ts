@@ -81,3 +81,12 @@ it('refuses a second --where, which would replace the first', async () => {
   const refused = await convert(estate, '{}', estate.library, '--where', 'id > 1', '--where', 'id < 3');
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('with AND') });
 });
+
+it('says once which settings file it has taken', async () => {
+  const { root, library, out } = await baseEstate({ cities });
+  writeFileSync(join(root, 'sasferry.yaml'), JSON.stringify({ sources: [library], out }));
+  for (const command of ['convert', 'reload']) {
+    const { stderr } = await sasferry([command], { cwd: root });
+    expect(stderr.match(/Using the settings in/g)).toHaveLength(1);
+  }
+});
