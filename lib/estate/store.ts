@@ -10,6 +10,7 @@ import { OutputFolder } from '../output/folder.ts';
 import { RecordKind, stored } from '../output/records.ts';
 import * as is from '../output/schemas.ts';
 import { localDisk, moveFenced } from '../storage/local.ts';
+import { memoryCheck } from './memory.ts';
 import { emptyRecord, type Hold, type Manifest, publishedOf, type TableRecord, type TargetState } from './record.ts';
 
 const manifest = stored<Manifest>({
@@ -84,8 +85,13 @@ export type Records = Map<string, TableRecord | UnreadableRecord>;
 
 /** Every record in the folder. One that cannot be read does not hide the others. Those of `earlier` are kept where their files are the same. */
 export async function readRecords(folder: OutputFolder, earlier: Records = new Map()): Promise<Records> {
-  const read = await lookAtEach(await tablesIn(folder, 'manifests'), (table) =>
-    readRecord(folder, table, earlier).catch((error: unknown) => ({ ...table, unreadable: toFailure(error) })),
+  const tables = await tablesIn(folder, 'manifests');
+  const checkMemory = memoryCheck(tables.length);
+  const read = await lookAtEach(tables, (table) =>
+    readRecord(folder, table, earlier).then(
+      (record) => (checkMemory(record), record),
+      (error: unknown) => ({ ...table, unreadable: toFailure(error) }),
+    ),
   );
   return new Map(read.map((record) => [pathOf(record), record]));
 }
