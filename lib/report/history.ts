@@ -96,12 +96,16 @@ export async function lastCompletion(home: string, runId: string): Promise<strin
   return (await findRun(home, (run) => run.id !== runId && isMove(run) && run.outcome === 'completed'))?.finished;
 }
 
+/** The one that ended last. A `migrate` may wait for its window, and so end after a `convert` that began later. */
 async function findRun(home: string, isWanted: (run: PastRun) => boolean): Promise<PastRun | undefined> {
+  let last: PastRun | undefined;
   for (const id of (await oldestFirst(home, await runIdsIn(home, 'history'))).reverse()) {
     const run = await readRun(home, id);
-    if (run && isWanted(run)) return run;
+    if (!run || !isWanted(run)) continue;
+    if (!last || run.finished > last.finished) last = run;
+    if (run.command === 'migrate') break;
   }
-  return undefined;
+  return last;
 }
 
 /** An id tells only the second in which its run began, so the runs of one second go by their ends. */

@@ -78,6 +78,16 @@ it('orders the runs of one second by their ends, whatever their ids say', async 
   expect(filesIn(out, 'reports').sort()).toEqual(kept.sort());
 });
 
+it('takes a migration that waited for its window as the last to end', async () => {
+  const { library, out } = await baseEstate({ a: cities });
+  await sasferry(['convert', library, '--out', out]);
+  const report = reportIn(out);
+  const { finished } = later(report, 3).run;
+  await keepReport(later(report, 2), out);
+  await keepReport({ ...later(report, 1, { finished }), command: 'migrate' }, out);
+  expect(await lastCompletion(out, 'the next run')).toBe(finished);
+});
+
 it('counts a table once, though the run that resumes another reports it again', async () => {
   const { library, out } = await baseEstate({ a: cities });
   await sasferry(['convert', library, '--out', out]);
