@@ -41,7 +41,7 @@ export function reportActivities({ runs, reads, registry }: NodeContext) {
         const report = await (followUp
           ? finishFollowUp(run, followUp, [...decided, ...all], ending)
           : finishRun(run, { ...overview, decided }, all, ending, Context.current().cancellationSignal));
-        return { verdict: report.verdict, hasFailures: report.totals.failed > 0 || !!ending.error, hasWebhook };
+        return { verdict: report.verdict, hasFailures: report.totals.failed > 0 || !!report.run.error, hasWebhook };
       } finally {
         await runs.close(ref);
         // This is not awaited, since Redis may be down, and the caps lapse anyway.
@@ -53,7 +53,9 @@ export function reportActivities({ runs, reads, registry }: NodeContext) {
       const { settings } = await readRequestOfRun(ref);
       const report = await readPastReport(ref.home, ref.id);
       const webhook = webhookOf(settings);
-      if (webhook) await sendOutcome(webhook, { id: ref.id, out: settings.out, ...ending }, report);
+      // A run may yet have failed as it wrote its report.
+      const { outcome, error } = report?.run.error && !ending.error ? report.run : ending;
+      if (webhook) await sendOutcome(webhook, { id: ref.id, out: settings.out, outcome, error }, report);
     },
   };
 }

@@ -1,5 +1,5 @@
 import { lookAtEach, omit } from '../core/collections.ts';
-import { type ErrorCode, errorCodes, type Failure } from '../core/errors.ts';
+import { type ErrorCode, errorCodes, type Failure, toFailure } from '../core/errors.ts';
 import { failed, succeeded } from '../estate/transitions.ts';
 import type { Registry } from '../model/context.ts';
 import type { FollowUp } from '../model/follow-up.ts';
@@ -11,7 +11,7 @@ import { withOutputLock } from '../output/lock.ts';
 import { permissionsOf } from '../output/permissions.ts';
 import { completeRun, readRunRecord, recordStartFailure } from '../output/run-record.ts';
 import { buildReport, readLastReport, writeReport } from '../report/build.ts';
-import { contentsOfVersions } from '../report/contents.ts';
+import { type ContentsByTable, contentsOfVersions } from '../report/contents.ts';
 import { keepReport, lastCompletion } from '../report/history.ts';
 import { lossesOf } from '../report/losses.ts';
 import type { Report } from '../report/report.ts';
@@ -29,6 +29,16 @@ import type { Run } from './run.ts';
 import { showStandings } from './show-standings.ts';
 
 export type Ending = Pick<Report['run'], 'outcome' | 'error'>;
+
+interface Settled {
+  estate: Pick<Estate, 'tables' | 'otherMembers' | 'notices'>;
+  contents?: ContentsByTable;
+  /** Why the estate could not be looked at. */
+  refusal?: Failure;
+}
+
+/** A run that cannot look at the estate still writes a report, lest the last one pass for its own. */
+const unseenEstate: Settled['estate'] = { tables: [], otherMembers: [], notices: [] };
 
 export const notReached = 'The run ended before it was done. Run the same command again to continue.';
 
@@ -63,31 +73,13 @@ export async function finishRun(
   run: Run,
   selection: Omit<Selection, 'tables'>,
   results: TableResult[],
-  ending: Ending,
+  given: Ending,
   signal?: AbortSignal,
 ): Promise<Report> {
-  const { record, folder, settings, registry } = run;
+  const { record, folder, settings } = run;
   await lookAtEach(results, (result) => recordEnd(folder, result));
-  const options = {
-    justRead: run.call?.file?.path,
-    justAsked: new Set(results.filter(hasArrived).map(pathOf)),
-    earlier: selection.records,
-  };
-  const all = [...selection.decided, ...results];
-  const notices: Notice[] = [];
-  const conclude = async (look: EstateLook) => {
-    const estate = await concludeFrom(run.target ? await withFamiliesMended(look) : look, all);
-    const published = look.tables.flatMap((table) => publishedAt(table)?.[1] ?? []);
-    return { estate, contents: contentsOfVersions(published, estate.tables.length) };
-  };
-  const { estate, contents } =
-    (await withLook(registry, folder, options, async (look) => {
-      const isToLoad = run.target && ending.outcome === 'completed';
-      const { count, faults } = isToLoad ? await loadOthers(look, results, signal) : { count: 0, faults: [] };
-      notices.push(...faults, ...(ending.outcome === 'completed' ? await forgetWithdrawn(look) : []));
-      notices.push(...(await permitTables(run, look)));
-      return count === 0 ? conclude(look) : undefined;
-    })) ?? (await withLook(registry, folder, options, conclude));
+  const { estate, contents, refusal } = await settleEstate(run, selection, results, given, signal).catch(refusedLook);
+  const ending: Ending = refusal ? { outcome: 'failed', error: given.error ?? refusal } : given;
   // A run that was refused for these settings still leaves its report.
   const permissions = await permissionsOf(settings).catch(() => undefined);
   const told = new Set(estate.notices.map(({ file, message }) => `${file} ${message}`));
@@ -98,12 +90,52 @@ export async function finishRun(
     ...aboutRun(run, ending),
     ...estate,
     losses: lossesOf(estate.tables, folder, await lastCompletion(folder.home, record.id)),
-    notices: [...estate.notices, ...ofRun, ...notices],
+    notices: [...estate.notices, ...ofRun],
   });
   await keepReport(report, folder.home);
   await writeReport(report, folder.home, 'report', permissions, contents);
   if (ending.outcome === 'completed') await completeRun(folder.home, record);
   return report;
+}
+
+/** Does what is left to do for the estate as a whole, and describes it as it then is. */
+async function settleEstate(
+  run: Run,
+  selection: Omit<Selection, 'tables'>,
+  results: TableResult[],
+  ending: Ending,
+  signal?: AbortSignal,
+): Promise<Settled> {
+  const { folder, registry } = run;
+  const options = {
+    justRead: run.call?.file?.path,
+    justAsked: new Set(results.filter(hasArrived).map(pathOf)),
+    earlier: selection.records,
+  };
+  const all = [...selection.decided, ...results];
+  const notices: Notice[] = [];
+  const conclude = async (look: EstateLook) => {
+    const estate = await concludeFrom(run.target ? await withFamiliesMended(look) : look, all);
+    const published = look.tables.flatMap((table) => publishedAt(table)?.[1] ?? []);
+    const contents = contentsOfVersions(published, estate.tables.length);
+    return { estate: { ...estate, notices: [...estate.notices, ...notices] }, contents };
+  };
+  return (
+    (await withLook(registry, folder, options, async (look) => {
+      const isToLoad = run.target && ending.outcome === 'completed';
+      const { count, faults } = isToLoad ? await loadOthers(look, results, signal) : { count: 0, faults: [] };
+      notices.push(...faults, ...(ending.outcome === 'completed' ? await forgetWithdrawn(look) : []));
+      notices.push(...(await permitTables(run, look)));
+      return count === 0 ? conclude(look) : undefined;
+    })) ?? (await withLook(registry, folder, options, conclude))
+  );
+}
+
+/** A retry may cure any other fault. */
+function refusedLook(error: unknown): Settled {
+  const refusal = toFailure(error);
+  if (refusal.code !== 'limit-exceeded') throw error;
+  return { estate: unseenEstate, refusal };
 }
 
 /** The same for a `save` or a `reload`, whose report is about its own tables alone. */
@@ -140,7 +172,7 @@ export async function reportStartFailure(
     await recordStartFailure(folder.home, id, error);
     const now = new Date().toISOString();
     const run = { id, started: now, finished: now, outcome: 'failed', error } as const;
-    const estate = await withLook(registry, folder, {}, concludeFrom);
+    const estate = await withLook(registry, folder, {}, concludeFrom).catch(() => unseenEstate);
     const report = buildReport({ command, run, sources: settings.sources, out: folder.out, ...estate });
     await writeReport(report, folder.home, 'report');
     await keepReport(report, folder.home);
