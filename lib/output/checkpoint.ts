@@ -207,7 +207,8 @@ export class Checkpoint {
   async keep(plan: Plan, part: number, offer: Offer): Promise<boolean> {
     const { record } = offer;
     const location = this.locationOf(offer);
-    const place = { folder: plan.staging, index: part, count: plan.partBytes.length, sha256: record.sha256 };
+    const { sha256, bytes } = record;
+    const place = { folder: plan.staging, index: part, count: plan.partBytes.length, sha256, bytes };
     const take = async (from: string) =>
       (await isIntact(this.storage, from, record))
         ? namePart(this.storage, from, place, offer.isPublished ? 'copy' : 'move')

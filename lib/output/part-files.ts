@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
+import { FerryError } from '../core/errors.ts';
+import { formatCount, plural } from '../core/formatting.ts';
 import { joinLocation } from '../storage/location.ts';
 import { type Entry, readChunks, statFile, type Storage, unlessMissing } from '../storage/storage.ts';
 
@@ -26,19 +28,28 @@ export function partName(index: number, count: number, sha256: string): string {
   return `part-${String(index).padStart(digits, '0')}-${sha256.slice(0, 12)}.parquet`;
 }
 
-/** Gives a finished file its name as a part. Its hash is read from it, unless the writer knows it. */
+/** Gives a finished file its name as a part. Its hash and size are read from it, unless the writer knows them. */
 export async function namePart(
   storage: Storage,
   location: string,
-  place: { folder: string; index: number; count: number; sha256?: string },
+  place: { folder: string; index: number; count: number } & Partial<Pick<PartFile, 'sha256' | 'bytes'>>,
   how: 'move' | 'copy' = 'move',
 ): Promise<Required<PartFile>> {
   const sha256 = place.sha256 ?? (await hashFile(storage, location));
   const name = partName(place.index, place.count, sha256);
   const named = joinLocation(place.folder, name);
   await storage[how](location, named);
-  const { size, revision } = await statFile(storage, named);
-  return { name, bytes: size, sha256, revision };
+  const first = await statFile(storage, named);
+  const { bytes = first.size } = place;
+  // An S3 gateway may at first give the size that the copy had while it was being written.
+  const { size, revision } = first.size === bytes ? first : await statFile(storage, named);
+  if (size === bytes) return { name, bytes, sha256, revision };
+  const message = `${named} has ${plural(size, 'byte')}, but was written with ${formatCount(bytes)}.`;
+  throw new FerryError(
+    'storage-failed',
+    message,
+    'Check the storage that holds the output, then run the command again.',
+  );
 }
 
 export async function hashFile(storage: Storage, location: string): Promise<string> {

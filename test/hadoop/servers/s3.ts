@@ -22,6 +22,9 @@ export async function startS3(command, folder, started, flags = []) {
     address,
     '--auth-key',
     'testkey,testsecret',
+    // A folder that it reads again during an upload keeps the size that the file had just then.
+    '--dir-cache-time',
+    '1h',
     ...flags,
     'buckets',
   ];
